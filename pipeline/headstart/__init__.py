@@ -1,0 +1,1 @@
+"""Learning-curve studies of molecular energy models, published from one validated file."""

@@ -1,0 +1,30 @@
+"""The `headstart` command. Exit status: 0 fine, 1 a check or a run failed, 2 bad input."""
+
+from typing import Any
+
+import click
+
+from headstart.commands import computing, publishing
+from headstart.errors import InputError
+
+
+class _BadInput(click.ClickException):
+    exit_code = 2
+
+
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            return super().invoke(ctx)
+        except InputError as error:
+            raise _BadInput(str(error)) from None
+
+
+@click.group(
+    cls=_Commands,
+    commands=[*publishing.COMMANDS, *computing.COMMANDS],
+    context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
+)
+@click.version_option(package_name="headstart")
+def main() -> None:
+    """Run a learning-curve study, and publish it from one validated file."""

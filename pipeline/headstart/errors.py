@@ -1,0 +1,22 @@
+"""The one kind of error that is the user's to mend."""
+
+import difflib
+from collections.abc import Iterable, Sequence
+
+
+class InputError(Exception):
+    """Bad input. The message names the file, the place and the cure; no traceback is shown."""
+
+
+def suggest(unknown: str, valid: Iterable[str]) -> str:
+    """A sentence with the nearest valid name, or with all of them if none is near."""
+    names = list(valid)
+    if nearest := difflib.get_close_matches(unknown.lower(), names, n=1):
+        return f"Did you mean {nearest[0]!r}?"
+    return f"Choose from: {', '.join(names)}." if names else "None is expected here."
+
+
+def listing(names: Sequence[object], limit: int = 5) -> str:
+    """The first few names, and how many more there are."""
+    shown = ", ".join(str(name) for name in names[:limit])
+    return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"

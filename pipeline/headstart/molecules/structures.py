@@ -1,0 +1,103 @@
+"""Molecules in flat arrays, so that a million of them are cheap to hold, slice and send."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+Floats = NDArray[np.float64]
+Indices = NDArray[np.int64]
+
+
+@dataclass(frozen=True)
+class Molecule:
+    """One structure."""
+
+    id: str
+    numbers: NDArray[np.uint8]
+    positions: Floats
+    """(atoms, 3), in Å."""
+    charge: int = 0
+    unpaired: int = 0
+    smiles: str | None = None
+
+
+@dataclass(frozen=True)
+class Molecules:
+    """Many structures. Structure i owns the atoms `offsets[i]:offsets[i + 1]`."""
+
+    ids: NDArray[np.object_]
+    numbers: NDArray[np.uint8]
+    positions: Floats
+    """(atoms, 3), in Å."""
+    offsets: Indices
+    charge: Indices
+    unpaired: Indices
+    smiles: NDArray[np.object_]
+
+    @classmethod
+    def of(cls, molecules: Iterable[Molecule]) -> Self:
+        each = list(molecules)
+        return cls(
+            ids=np.array([m.id for m in each], dtype=object),
+            numbers=np.concatenate([[], *(m.numbers for m in each)]).astype(np.uint8),
+            positions=np.concatenate([np.empty((0, 3)), *(m.positions for m in each)]),
+            offsets=np.cumsum([0, *(len(m.numbers) for m in each)]),
+            charge=np.array([m.charge for m in each], dtype=np.int64),
+            unpaired=np.array([m.unpaired for m in each], dtype=np.int64),
+            smiles=np.array([m.smiles for m in each], dtype=object),
+        )
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def __getitem__(self, row: int) -> Molecule:
+        atoms = slice(self.offsets[row], self.offsets[row + 1])
+        return Molecule(
+            self.ids[row],
+            self.numbers[atoms],
+            self.positions[atoms],
+            int(self.charge[row]),
+            int(self.unpaired[row]),
+            self.smiles[row],
+        )
+
+    def __iter__(self) -> Iterator[Molecule]:
+        return (self[row] for row in range(len(self)))
+
+    @property
+    def sizes(self) -> Indices:
+        """Atoms in each structure."""
+        return np.diff(self.offsets)
+
+    @property
+    def owner(self) -> Indices:
+        """The structure that each atom belongs to."""
+        return np.repeat(np.arange(len(self)), self.sizes)
+
+    @property
+    def elements(self) -> tuple[int, ...]:
+        """The atomic numbers present, ascending."""
+        return tuple(np.unique(self.numbers).tolist())
+
+    def atoms_of(self, rows: ArrayLike) -> Indices:
+        """Indices into any per-atom array, for these structures in this order."""
+        rows = np.asarray(rows, dtype=np.int64)
+        ends = self.offsets[rows + 1]
+        sizes = ends - self.offsets[rows]
+        return np.repeat(ends - np.cumsum(sizes), sizes) + np.arange(sizes.sum(), dtype=np.int64)
+
+    def take(self, rows: ArrayLike) -> Self:
+        rows = np.asarray(rows, dtype=np.int64)
+        atoms = self.atoms_of(rows)
+        return type(self)(
+            ids=self.ids[rows],
+            numbers=self.numbers[atoms],
+            positions=self.positions[atoms],
+            offsets=np.concatenate([[0], np.cumsum(self.offsets[rows + 1] - self.offsets[rows])]),
+            charge=self.charge[rows],
+            unpaired=self.unpaired[rows],
+            smiles=self.smiles[rows],
+        )

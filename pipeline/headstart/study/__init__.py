@@ -1,0 +1,1 @@
+"""The study file, and everything that turns it into runs."""
