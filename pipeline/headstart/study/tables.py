@@ -1,0 +1,238 @@
+"""A user's table (CSV, TSV, xlsx, JSON or parquet), read as it was really saved."""
+
+import math
+import re
+import unicodedata
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import islice
+from pathlib import Path
+
+from headstart.errors import InputError, listing, suggest
+from headstart.study.numerals import Marks, Numeral, marks_of, parse_numeral, settle
+from headstart.study.sheets import Row, Sheet, read_sheets
+
+HEADER_WITHIN_ROWS = 100
+
+_HEADING = re.compile(r"(?P<name>.*?)(?:[(\[](?P<unit>[^()\[\]]*)[)\]])?", re.DOTALL)
+_NO_VALUE = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
+_FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
+
+
+@dataclass(frozen=True)
+class Table:
+    """The columns that were asked for, under their proper names. Absent ones read as None."""
+
+    path: Path
+    places: tuple[str, ...]
+    """Where each row is in the file, such as `line 7`."""
+    columns: Mapping[str, Sequence[object]]
+    units: Mapping[str, str]
+    """Units stated in headings, as in `energy (eV)`."""
+    ignored: tuple[str, ...]
+    """The other headings."""
+
+    def fault(self, row: int, column: str, problem: str) -> InputError:
+        return InputError(f"{self.path}, {self.places[row]}, column {column!r}: {problem}")
+
+    def texts(self, column: str) -> list[str | None]:
+        return [_text(cell) or None for cell in self._cells(column)]
+
+    def flags(self, column: str) -> list[bool | None]:
+        words = [_text(cell).casefold() for cell in self._cells(column)]
+        for row, word in enumerate(words):
+            if word not in _FLAGS and word not in _NO_VALUE:
+                raise self.fault(row, column, f"{word!r} is neither true nor false.")
+        return [_FLAGS.get(word) for word in words]
+
+    def numbers(self, column: str, units: Mapping[str, float] = {}) -> list[float | None]:
+        """Finite numbers; None for an empty cell, `NaN` or `n/a`.
+
+        If the heading states a unit, it must be among `units`, and their factor is applied.
+        """
+        return self._values(column, units, whole=False)
+
+    def integers(self, column: str, units: Mapping[str, float] = {}) -> list[int | None]:
+        """Like `numbers`, for counts."""
+        values = self._values(column, units, whole=True)
+        for row, value in enumerate(values):
+            if value is not None and not (value.is_integer() and abs(value) < 2**53):
+                raise self.fault(
+                    row, column, f"{value:g} is not a whole number of up to 15 digits."
+                )
+        return [None if value is None else int(value) for value in values]
+
+    def _cells(self, column: str) -> Sequence[object]:
+        return self.columns.get(column, [None] * len(self.places))
+
+    @cached_property
+    def _numerals(self) -> dict[str, list[Numeral | None]]:
+        return {name: list(map(_numeral, cells)) for name, cells in self.columns.items()}
+
+    @cached_property
+    def _marks(self) -> Marks:
+        return marks_of(each for column in self._numerals.values() for each in column if each)
+
+    def _factor(self, column: str, units: Mapping[str, float]) -> float:
+        if column not in self.units:
+            return 1.0
+        factors = {plain_name(unit): factor for unit, factor in units.items()}
+        if (factor := factors.get(plain_name(self.units[column]))) is None:
+            raise InputError(
+                f"{self.path}, column {column!r}: the unit {self.units[column]!r} is not known. "
+                f"{suggest(self.units[column], units)}"
+            )
+        return factor
+
+    def _values(self, column: str, units: Mapping[str, float], whole: bool) -> list[float | None]:
+        factor = self._factor(column, units)
+        numerals = self._numerals.get(column, [None] * len(self.places))
+        marks = marks_of(filter(None, numerals), whole=whole)
+        values: list[float | None] = []
+        for row, (cell, numeral) in enumerate(zip(self._cells(column), numerals, strict=True)):
+            if numeral is None:
+                if _text(cell).casefold() not in _NO_VALUE:
+                    problem = f"{_text(cell)[:60]!r} is not a number. Keep only the number here"
+                    raise self.fault(row, column, f"{problem}; a unit goes in the heading.")
+                values.append(None)
+            elif (value := settle(numeral, marks, self._marks, whole=whole)) is None:
+                raise self.fault(
+                    row,
+                    column,
+                    f"{_text(cell)!r} could mean {numeral.plain:g} or {numeral.grouped:g}. Write "
+                    "thousands without a separator, or give a decimal one more digit.",
+                )
+            elif not math.isfinite(value * factor):
+                raise self.fault(row, column, f"{_text(cell)[:60]!r} is not a finite number.")
+            else:
+                values.append(value * factor)
+        return values
+
+
+def read_table(
+    path: Path,
+    required: Sequence[str],
+    optional: Sequence[str] = (),
+    *,
+    aliases: Mapping[str, str] = {},
+    sheet: str | None = None,
+) -> Table:
+    """Find the header that has the `required` columns, and read the rows below it.
+
+    Headings match whatever their case, spacing and punctuation. `aliases` maps further headings to
+    columns. A workbook with several such tables needs `sheet`.
+    """
+    wanted = {name: name for name in (*required, *optional)} | dict(aliases)
+    known = {plain_name(heading): column for heading, column in wanted.items()}
+    source, header = _find_header(path, _chosen(path, read_sheets(path), sheet), required, known)
+    place, headings = header[0], [_text(cell) for cell in header[1]]
+
+    positions: dict[str, int] = {}
+    for position, heading in enumerate(headings):
+        column = known.get(_heading(heading)[0])
+        if column and positions.setdefault(column, position) != position:
+            raise InputError(
+                f"{path}, {place}: both {headings[positions[column]]!r} and {heading!r} name the "
+                f"column {column!r}. Rename or delete one."
+            )
+
+    # Joined files repeat their header.
+    rows = [row for row in source.rows if any(map(_text, row[1])) and row[1] != header[1]]
+    if not rows:
+        raise InputError(f"{path}: has a header ({place}) but no rows below it.")
+    if source.separator:
+        _check_widths(path, headings, rows)
+    return Table(
+        path,
+        places=tuple(place for place, _ in rows),
+        columns={name: [cells[at] for _, cells in rows] for name, at in positions.items()},
+        units={name: unit for name, at in positions.items() if (unit := _heading(headings[at])[1])},
+        ignored=tuple(h for at, h in enumerate(headings) if h and at not in positions.values()),
+    )
+
+
+def plain_name(text: str) -> str:
+    """A heading or keyword without its case, spacing and punctuation."""
+    return re.sub(r"[^\w%]|_", "", unicodedata.normalize("NFKC", text).casefold())
+
+
+def _chosen(path: Path, sheets: list[Sheet], name: str | None) -> list[Sheet]:
+    if name is None:
+        return sheets
+    if chosen := [sheet for sheet in sheets if sheet.name == name]:
+        return chosen
+    names = [sheet.name for sheet in sheets if sheet.name]
+    raise InputError(f"{path}: has no sheet {name!r}. {suggest(name, names)}")
+
+
+def _find_header(
+    path: Path, sheets: list[Sheet], required: Sequence[str], known: Mapping[str, str]
+) -> tuple[Sheet, Row]:
+    found = []
+    nearest: tuple[int, list[str], list[str]] = (-1, [], list(required))
+    for sheet in sheets:
+        for row in islice(sheet.rows, HEADER_WITHIN_ROWS):
+            headings = [text for cell in row[1] if (text := _text(cell))]
+            present = {known.get(_heading(text)[0]) for text in headings}
+            missing = [column for column in required if column not in present]
+            if not missing:
+                found.append((sheet, row))
+                break
+            matches = len(present - {None})
+            if headings and (matches, len(headings)) > (nearest[0], len(nearest[1])):
+                nearest = (matches, headings, missing)
+    if len(found) > 1 and found[0][0].name:
+        raise InputError(
+            f"{path}: the sheets {listing([repr(sheet.name) for sheet, _ in found])} each hold "
+            "such a table. Choose one with --sheet."
+        )
+    if found:
+        return found[0]
+    _, headings, missing = nearest
+    if not headings:
+        raise InputError(f"{path}: is empty. It needs the columns {', '.join(required)}.")
+    raise InputError(
+        f"{path}: has no column {listing([repr(column) for column in missing])}. Its headings are "
+        f"{listing([repr(text[:60]) for text in headings], 30)}. Add or rename what is missing."
+    )
+
+
+def _check_widths(path: Path, headings: Sequence[str], rows: Sequence[Row]) -> None:
+    """One separator too many or too few would shift values into the wrong columns."""
+    named = max(position for position, heading in enumerate(headings, 1) if heading)
+    widths = {len(cells) for _, cells in rows}
+    for place, cells in rows:
+        fits = len(cells) in (len(headings), named) or (len(widths) == 1 and len(cells) > named)
+        if not fits or any(map(_text, cells[named:])):
+            cure = (
+                "Put quotes around a value that holds the separator, such as a decimal comma"
+                if len(cells) > named
+                else "Complete the row, or delete it if it is a remark"
+            )
+            raise InputError(
+                f"{path}, {place}: has {len(cells)} cells, but the header has {named}. {cure}."
+            )
+
+
+def _heading(text: str) -> tuple[str, str]:
+    """A heading's plain name and its unit."""
+    match = _HEADING.fullmatch(text)
+    assert match is not None
+    return plain_name(match["name"]), (match["unit"] or "").strip()
+
+
+def _text(cell: object) -> str:
+    if cell is None or (isinstance(cell, float) and math.isnan(cell)):
+        return ""
+    if isinstance(cell, float) and cell.is_integer():  # a workbook stores 7 as 7.0
+        return str(int(cell))
+    return unicodedata.normalize("NFC", " ".join(str(cell).split()))
+
+
+def _numeral(cell: object) -> Numeral | None:
+    if isinstance(cell, str):
+        return parse_numeral(cell)
+    # A typed cell has one reading, and shows nothing about the marks of text cells.
+    numeral = parse_numeral(_text(cell))
+    return numeral and Numeral(numeral.plain, None)
