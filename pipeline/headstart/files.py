@@ -11,6 +11,8 @@ from typing import BinaryIO
 
 from headstart.errors import InputError
 
+LEASE_SECONDS = 30
+
 
 @contextmanager
 def atomic_write(path: Path) -> Iterator[BinaryIO]:
@@ -28,10 +30,34 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         finally:
             draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(
-            f"{path}: cannot be written ({error.strerror or error}). It is as it was before; "
-            "mend that and run the command again."
-        ) from error
+        raise _unwritable(path, error) from error
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
+    """Keep other processes from changing `path`, on any host, without needing `flock`.
+
+    The lock is a lease, so one left by a killed process lapses by itself.
+    """
+    from filelock import SoftFileLease
+
+    target = path.resolve()
+    lease = SoftFileLease(target.with_name(f".{target.name}.lock"), lease_duration=LEASE_SECONDS)
+    try:
+        lease.acquire()
+    except OSError as error:
+        raise _unwritable(path, error) from error
+    try:
+        yield
+    finally:
+        lease.release()
+
+
+def _unwritable(path: Path, error: OSError) -> InputError:
+    return InputError(
+        f"{path}: cannot be written ({error.strerror or error}). It is as it was before; "
+        "mend that and run the command again."
+    )
 
 
 def fingerprint(*parts: object) -> str:

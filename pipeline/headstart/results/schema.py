@@ -59,6 +59,8 @@ class Run(Record):
     details: Settings = {}
     """What the fit chose or counted, such as a kernel width."""
     versions: dict[str, str] = {}
+    draw: str | None = None
+    """Fingerprint of the training molecules."""
     key: str | None = None
 
     errors: Errors | None = None

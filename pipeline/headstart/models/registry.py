@@ -1,0 +1,25 @@
+"""Finding a model by its id. Ours register through the same entry point as anyone's."""
+
+from importlib.metadata import entry_points
+
+from headstart.errors import InputError, suggest
+from headstart.models.base import Model, Network, Regressor
+
+GROUP = "headstart.models"
+
+
+def model_ids() -> list[str]:
+    return sorted(entry_points(group=GROUP).names)
+
+
+def model_class(model: str) -> type[Model]:
+    points = {point.value: point for point in entry_points(group=GROUP, name=model)}
+    if not points:
+        raise InputError(f"there is no model {model!r}. {suggest(model, model_ids())}")
+    if len(points) > 1:
+        raise InputError(f"model {model!r} is registered twice: {' and '.join(sorted(points))}.")
+    [(source, point)] = points.items()
+    found = point.load()
+    if not (isinstance(found, type) and issubclass(found, Network | Regressor)):
+        raise InputError(f"model {model!r}: {source} must subclass Network or Regressor.")
+    return found

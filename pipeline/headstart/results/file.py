@@ -1,0 +1,154 @@
+"""Reading and writing the parquet file. Both validate."""
+
+import json
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import ValidationError
+
+from headstart.errors import InputError, listing
+from headstart.files import atomic_write, locked
+from headstart.results.checks import faults
+from headstart.results.description import FORMAT_VERSION, Description
+from headstart.results.schema import Results, Run
+from headstart.validation import problems
+
+METADATA_KEY = b"headstart"
+JSON_COLUMNS = ("settings", "protocol", "details", "versions")
+_TYPES = {
+    **dict.fromkeys(("train_size", "seed", "epochs", "parameters"), pa.int64()),
+    **dict.fromkeys(("imported", "early_stopped"), pa.bool_()),
+    **{name: pa.float64() for name in Run.model_fields if "mae" in name or "seconds" in name},
+    "errors": pa.large_list(pa.float32()),
+}
+SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in Run.model_fields])
+
+
+class InvalidResultsError(InputError):
+    """A results file that opens, but breaks the format's rules."""
+
+    def __init__(self, path: Path, faults: list[str]) -> None:
+        super().__init__(f"{path}: {listing(faults)}")
+        self.path = path
+        self.faults = faults
+
+
+def read_results(path: Path) -> Results:
+    description, table = _open(path)
+    runs, found = [], []
+    for number, row in enumerate(_rows(path, table), start=1):
+        try:
+            runs.append(Run.model_validate(row))
+        except ValidationError as error:
+            run = "/".join(str(row.get(name)) for name in ("model", "target", "train_size", "seed"))
+            found += [f"row {number} ({run}): {line}" for line in problems(error)]
+    results = Results(description, tuple(runs))
+    if found := found + faults(results):
+        raise InvalidResultsError(path, found)
+    return results
+
+
+def write_results(path: Path, results: Results) -> None:
+    """Replace `path` atomically. The same results give the same bytes, in any order."""
+    try:
+        # `model_copy` skips validation, so records are not trusted for their type alone.
+        description = Description.model_validate(results.description.model_dump())
+        runs = sorted((Run.model_validate(dict(run)) for run in results.runs), key=lambda r: r.id)
+    except ValidationError as error:
+        raise InvalidResultsError(path, problems(error)) from None
+    if found := faults(results):
+        raise InvalidResultsError(path, found)
+
+    rows = [
+        dict(run) | {name: json.dumps(getattr(run, name), sort_keys=True) for name in JSON_COLUMNS}
+        for run in runs
+    ]
+    with (
+        atomic_write(path) as stream,
+        # A stored Arrow schema would hold a second copy of the description.
+        pq.ParquetWriter(
+            stream,
+            SCHEMA,
+            compression="zstd",
+            use_dictionary=False,
+            use_byte_stream_split=["errors.list.element"],
+            write_page_checksum=True,
+            store_schema=False,
+        ) as writer,
+    ):
+        writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
+        writer.add_key_value_metadata({METADATA_KEY: description.model_dump_json()})
+
+
+def update_results(path: Path, change: Callable[[Results | None], Results]) -> Results:
+    """Read, change and write under a lock. `change` gets None if there is no file yet."""
+    with locked(path):
+        before = read_results(path) if path.exists() else None
+        after = change(before)
+        if after != before:
+            write_results(path, after)
+        return after
+
+
+def _open(path: Path) -> tuple[Description, pa.Table]:
+    if not path.is_file():
+        raise InputError(
+            f"{path}: there is no such file. Make it with `headstart run` or `headstart import`."
+        )
+    try:
+        with pq.ParquetFile(path, page_checksum_verification=True) as parquet:
+            description = _description(path, (parquet.metadata.metadata or {}).get(METADATA_KEY))
+            table = parquet.read()
+            table.validate(full=True)
+            return description, table
+    except (OSError, UnicodeError, pa.ArrowException) as error:
+        raise InputError(
+            f"{path}: not a readable parquet file; it may be truncated or damaged ({error}). "
+            "Restore it from version control."
+        ) from None
+
+
+def _description(path: Path, text: bytes | None) -> Description:
+    if text is None:
+        raise InputError(
+            f"{path}: this parquet file has no headstart description. Either it is another kind "
+            "of file, or a program such as pandas saved it again and dropped the metadata. "
+            "Restore it from version control, or make a results file with `headstart import`."
+        )
+    try:
+        values = json.loads(text)
+    except ValueError as error:
+        raise InputError(f"{path}: its description is not JSON ({error}).") from None
+    version = values.get("format_version") if isinstance(values, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise InputError(
+            f"{path}: it has format version {version}, and this headstart reads up to "
+            f"{FORMAT_VERSION}. Upgrade headstart."
+        )
+    try:
+        return Description.model_validate(values)
+    except ValidationError as error:
+        raise InvalidResultsError(path, [f"description: {p}" for p in problems(error)]) from None
+
+
+def _rows(path: Path, table: pa.Table) -> list[dict[str, Any]]:
+    if absent := [name for name in SCHEMA.names if name not in table.column_names]:
+        raise InvalidResultsError(path, [f"column {name} is missing" for name in absent])
+    rows: list[dict[str, Any]] = table.drop_columns("errors").to_pylist()
+    try:
+        for row, errors in zip(rows, table["errors"], strict=True):
+            row["errors"] = _floats(errors.values) if errors.is_valid else None
+            row.update({name: json.loads(row[name]) for name in JSON_COLUMNS})
+    except (AttributeError, TypeError, ValueError) as error:
+        expected = f"errors must hold lists of numbers, and {', '.join(JSON_COLUMNS)} JSON"
+        raise InvalidResultsError(path, [f"{expected} ({error})"]) from None
+    return rows
+
+
+def _floats(values: pa.Array) -> np.ndarray:
+    # Unlike `to_numpy`, this does not import pandas, which would double a build's start-up.
+    return np.from_dlpack(values)

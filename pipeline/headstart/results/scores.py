@@ -1,0 +1,32 @@
+"""The one definition of a run's mean absolute errors."""
+
+from collections.abc import Callable
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headstart.results.description import Description
+
+Scores = dict[str, float | None]
+
+
+def scorer(description: Description) -> Callable[[NDArray[np.float32]], Scores]:
+    """A function from a run's `errors` to its MAE columns. An empty subset scores None."""
+    subsets: dict[str, NDArray[np.bool_] | slice] = {"mae": slice(None)}
+    if description.test_set and description.split:
+        large = np.array(description.test_set.heavy_atoms) > description.split.extrapolation_above
+        subsets |= {"mae_interpolation": ~large, "mae_extrapolation": large}
+
+    def score(errors: NDArray[np.float32]) -> Scores:
+        absolute = np.abs(errors)
+        parts = {name: absolute[subset] for name, subset in subsets.items()}
+        return {
+            name: float(part.mean(dtype=np.float64)) if part.size else None
+            for name, part in parts.items()
+        }
+
+    return score
+
+
+def mean_errors(errors: NDArray[np.float32], description: Description) -> Scores:
+    return scorer(description)(errors)
