@@ -1,0 +1,109 @@
+"""Compile a kernel for its arguments with numba, keep it on disk, and call it on tensors."""
+
+import hashlib
+import inspect
+from collections.abc import Callable, Hashable, Iterator
+from functools import cache, wraps
+from itertools import count
+from pathlib import Path
+from types import FunctionType
+from typing import Any
+
+import numba
+import numpy as np
+import torch
+from llvmlite import ir
+from numba.extending import intrinsic
+
+from headstart.models.kernels import vectors
+from headstart.models.kernels.vectors import BUILDER, INDEX, Array, Value
+
+type Body = Callable[..., None]
+
+_KINDS = {torch.float32: ir.FloatType(), torch.float64: ir.DoubleType(), torch.int64: INDEX}
+
+
+def kernel(*, fixed_shapes: bool) -> Callable[[Body], Body]:
+    """Make a function written in the language of `vectors` callable on CPU tensors.
+
+    A tensor reaches the body as an `Array`, an integer as a `Value`, and a list as a list of them.
+    Keyword arguments are constants, and the body is compiled for each choice of them. With
+    `fixed_shapes`, so is every axis but the first, and tensors must be contiguous.
+    """
+
+    def decorate(body: Body) -> Body:
+        @wraps(body)
+        def call(*arguments: Any, **constants: Hashable) -> None:
+            words: list[int] = []
+            layout = _flatten(arguments, words, fixed_shapes)
+            _compile(body, layout, tuple(constants.items()))(np.array(words, np.int64))
+
+        return call
+
+    return decorate
+
+
+def _flatten(argument: Any, words: list[int], fixed_shapes: bool) -> Any:
+    """Append what varies between calls to `words`, and return what is compiled in."""
+    if isinstance(argument, int):
+        words.append(argument)
+        return ("integer",)
+    if not isinstance(argument, torch.Tensor):
+        return ("list", *[_flatten(each, words, fixed_shapes) for each in argument])
+    if not argument.is_cpu or (fixed_shapes and not argument.is_contiguous()):
+        raise ValueError("this kernel takes contiguous tensors on the CPU")
+    shape, strides = argument.shape, argument.stride()
+    if fixed_shapes:
+        words += (argument.data_ptr(), shape[0])
+        return ("fixed", argument.dtype, *shape[1:])
+    words += (argument.data_ptr(), *shape, *strides)
+    return ("strided", argument.dtype, len(shape), strides[-1] == 1)
+
+
+def _rebuild(layout: Any, words: Iterator[Value]) -> Any:
+    """The inverse of `_flatten`, inside the kernel."""
+    form, *details = layout
+    if form == "integer":
+        return next(words)
+    if form == "list":
+        return [_rebuild(each, words) for each in details]
+    kind = _KINDS[details.pop(0)]
+    pointer = BUILDER.get().inttoptr(next(words).code, kind.as_pointer())
+    if form == "fixed":
+        steps = [int(np.prod(details[axis:])) for axis in range(len(details) + 1)]
+        return Array(pointer, kind, [next(words), *details], steps)
+    axes, contiguous = details
+    shape, strides = ([next(words) for _ in range(axes)] for _ in range(2))
+    return Array(pointer, kind, shape, [*strides[:-1], 1 if contiguous else strides[-1]])
+
+
+def _entry(words: Any) -> None:
+    """Each kernel is a copy of this function, in whose globals `emit` is the kernel's code."""
+    emit(words)  # type: ignore[name-defined]  # noqa: F821
+
+
+@cache
+def _compile(body: Body, layout: Any, constants: tuple[tuple[str, Hashable], ...]) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
+        words = Array(data, INDEX, (), (1,))
+        token = BUILDER.set(builder)
+        try:
+            body(*_rebuild(layout, (words[place] for place in count())), **dict(constants))
+        finally:
+            BUILDER.reset(token)
+        return context.get_dummy_value()
+
+    emit = intrinsic(lambda _, words: (numba.void(words), generate))
+    # numba files its cache under a function's name, so the name covers all that shapes the code.
+    sources = [Path(inspect.getfile(part)).read_bytes() for part in (body, vectors, _entry)]
+    recipe = repr((sources, layout, constants, vectors.processor()))
+    name = f"{body.__name__}_{hashlib.sha256(recipe.encode()).hexdigest()[:20]}"
+    code = _entry.__code__.replace(co_name=name, co_qualname=name)
+    return numba.njit(cache=True)(FunctionType(code, {"__name__": __name__, "emit": emit}))
+
+
+def require_one_type(*tensors: torch.Tensor) -> None:
+    """Kernels read raw memory, so what torch would refuse must be refused before them."""
+    if {tensor.dtype for tensor in tensors} not in ({torch.float32}, {torch.float64}):
+        raise ValueError("the tensors must be all float32 or all float64")
