@@ -9,6 +9,7 @@ from numpy.typing import ArrayLike, NDArray
 
 Floats = NDArray[np.float64]
 Indices = NDArray[np.int64]
+Mask = NDArray[np.bool_]
 
 
 @dataclass(frozen=True)
@@ -22,6 +23,13 @@ class Molecule:
     charge: int = 0
     unpaired: int = 0
     smiles: str | None = None
+
+    @property
+    def formula(self) -> str:
+        """In Hill order, such as C2H6O."""
+        from ase.symbols import Symbols  # late: model settings are read without ASE
+
+        return str(Symbols(self.numbers).get_chemical_formula())
 
 
 @dataclass(frozen=True)
@@ -80,7 +88,23 @@ class Molecules:
     @property
     def elements(self) -> tuple[int, ...]:
         """The atomic numbers present, ascending."""
-        return tuple(np.unique(self.numbers).tolist())
+        present = np.zeros(256, dtype=bool)
+        present[self.numbers] = True
+        return tuple(np.flatnonzero(present).tolist())
+
+    @property
+    def heavy_atoms(self) -> Indices:
+        """Atoms other than hydrogen in each structure."""
+        return self.total(self.numbers > 1)
+
+    def total(self, per_atom: NDArray[np.uint8] | Mask) -> Indices:
+        """The sum of a per-atom count over each structure."""
+        return np.add.reduceat(per_atom, self.offsets[:-1], dtype=np.int32).astype(np.int64)
+
+    def batches(self, size: int) -> Iterator[Self]:
+        """Consecutive runs of at most `size` structures."""
+        for start in range(0, len(self), size):
+            yield self.take(np.arange(start, min(start + size, len(self))))
 
     def atoms_of(self, rows: ArrayLike) -> Indices:
         """Indices into any per-atom array, for these structures in this order."""

@@ -1,0 +1,113 @@
+"""Compiled kernels: bonds from distances, and a hash of a graph that ignores atom order."""
+
+import numba
+import numpy as np
+from ase.data import covalent_radii
+from numpy.typing import NDArray
+
+from headstart.molecules.shuffle import Hashes, scramble
+from headstart.molecules.structures import Floats, Indices
+
+Numbers = NDArray[np.uint8]
+
+RADII = np.array(covalent_radii)
+RADII[[1, 9]] = 0.37, 0.66  # the tabulated radii leave H₂ and F₂ without a bond
+_mix = numba.njit(cache=True)(scramble)
+
+
+@numba.njit(cache=True)
+def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> np.uint64:
+    """Equal for isomorphic graphs.
+
+    Colour refinement alone confuses decalin with bicyclopentyl, and one ring with two smaller
+    ones. So each atom starts from a hash of all the shortest paths that leave it.
+    """
+    atoms = len(numbers)
+    own = _mix(numbers.astype(np.uint64) + (degree.astype(np.uint64) << np.uint64(8)))
+    colour = own.copy()
+    path = np.empty(atoms, np.uint64)
+    depth = np.empty(atoms, np.int64)
+    queue = np.empty(atoms, np.int64)
+    for root in range(atoms):
+        if degree[root] < 2:
+            continue  # an end atom sees nothing that its neighbour does not
+        depth[:] = -1
+        depth[root], queue[0], path[root] = 0, root, 0
+        done, found = 0, 1
+        while done < found:
+            atom = queue[done]
+            done += 1
+            path[atom] = _mix(path[atom] + own[atom])
+            for k in range(degree[atom]):
+                other = neighbours[atom, k]
+                if depth[other] < 0:
+                    depth[other], queue[found], path[other] = depth[atom] + 1, other, 0
+                    found += 1
+                if depth[other] > depth[atom]:
+                    path[other] += path[atom]
+        for atom in queue[:found]:
+            level = np.uint64(0)  # bonds within one depth close the odd rings
+            for k in range(degree[atom]):
+                if depth[neighbours[atom, k]] == depth[atom]:
+                    level += path[neighbours[atom, k]]
+            colour[root] += _mix(path[atom] ^ _mix(level))
+    for _ in range(3):
+        before = _mix(colour)
+        for atom in range(atoms):
+            colour[atom] = _mix(before[atom])
+            for k in range(degree[atom]):
+                colour[atom] += before[neighbours[atom, k]]
+    total: np.uint64 = _mix(colour).sum()
+    return total
+
+
+@numba.njit(cache=True)
+def bonded_hash(numbers: Numbers, bonded: NDArray[np.int32]) -> np.uint64:
+    """The hash of a graph given as an adjacency matrix."""
+    atoms = len(numbers)
+    neighbours = np.empty((atoms, atoms), np.int16)
+    degree = np.zeros(atoms, np.int64)
+    for i in range(atoms):
+        for j in range(atoms):
+            if bonded[i, j]:
+                neighbours[i, degree[i]] = j
+                degree[i] += 1
+    return _hash(numbers, neighbours, degree)
+
+
+@numba.njit(cache=True)
+def _stretch(numbers: Numbers, positions: Floats, i: int, j: int) -> float:
+    """The squared distance of two atoms, in units of the sum of their covalent radii."""
+    square = 0.0
+    for axis in range(3):
+        square += (positions[i, axis] - positions[j, axis]) ** 2
+    return float(square / (RADII[numbers[i]] + RADII[numbers[j]]) ** 2)
+
+
+@numba.njit(cache=True)
+def geometry_hashes(numbers: Numbers, positions: Floats, offsets: Indices, reach: float) -> Hashes:
+    """Each structure's hash, with a bond wherever atoms are within `reach` × their radii."""
+    hashes = np.empty(len(offsets) - 1, np.uint64)
+    for row in range(len(hashes)):
+        start, atoms = offsets[row], offsets[row + 1] - offsets[row]
+        bonded = np.zeros((atoms, atoms), np.int32)
+        for i in range(atoms):
+            for j in range(i):
+                if _stretch(numbers, positions, start + i, start + j) < reach * reach:
+                    bonded[i, j] = bonded[j, i] = 1
+        hashes[row] = bonded_hash(numbers[start : start + atoms], bonded)
+    return hashes
+
+
+@numba.njit(cache=True)
+def closest_pairs(numbers: Numbers, positions: Floats, offsets: Indices) -> tuple[Floats, Indices]:
+    """Each structure's least distance in units of the two radii, and the atoms that have it."""
+    least = np.full(len(offsets) - 1, np.inf)
+    pairs = np.zeros((len(least), 2), np.int64)
+    for row in range(len(least)):
+        for i in range(offsets[row], offsets[row + 1]):
+            for j in range(offsets[row], i):
+                stretch = _stretch(numbers, positions, i, j)
+                if stretch < least[row]:
+                    least[row], pairs[row, 0], pairs[row, 1] = stretch, j, i
+    return np.sqrt(least), pairs
