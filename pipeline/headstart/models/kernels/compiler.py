@@ -2,7 +2,7 @@
 
 import hashlib
 import inspect
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, wraps
 from itertools import count
 from pathlib import Path
@@ -107,3 +107,9 @@ def require_one_type(*tensors: torch.Tensor) -> None:
     """Kernels read raw memory, so what torch would refuse must be refused before them."""
     if {tensor.dtype for tensor in tensors} not in ({torch.float32}, {torch.float64}):
         raise ValueError("the tensors must be all float32 or all float64")
+
+
+def require_groups(groups: torch.Tensor, blocks: Sequence[torch.Tensor]) -> None:
+    limits = groups.tolist()
+    if limits != sorted(limits) or any((limits[0], limits[-1]) != (0, b.shape[0]) for b in blocks):
+        raise ValueError("the groups must cover the first axis in order")

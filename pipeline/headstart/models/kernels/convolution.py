@@ -1,10 +1,15 @@
 """Gather, multiply and scatter over pairs of atoms, without storing any message."""
 
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
 from typing import Any, NamedTuple
 
-import numba
-import numpy as np
 import torch
+
+from headstart.models.kernels.compiler import kernel, require_one_type
+from headstart.models.kernels.vectors import Array, Number, Value, lanes, loop, rows_of
 
 
 class Term(NamedTuple):
@@ -24,56 +29,138 @@ def convolve(
     harmonics: torch.Tensor | None = None,
     terms: tuple[Term, ...] = (Term(),),
 ) -> torch.Tensor:
-    """Each atom's sum of `terms` over its neighbours, shape (atoms, outputs, channels)."""
+    """Each atom's sum of `terms` over its neighbours, shape (atoms, outputs, channels).
+
+    `features` is (atoms, any, channels), and `filters` (pairs, any, channels) serves both
+    directions of `Graph.pairs`. Column l² + m of `harmonics` (pairs, any) holds a harmonic of
+    degree l for the first atom of the pair; the second sees it times (−1)ˡ. They get no gradient.
+    """
+    outputs = (_rows_used(terms)[0],)
+    return convolve_blocks([features], filters, pairs, harmonics, terms, outputs)[0]
+
+
+def convolve_blocks(
+    features: Sequence[torch.Tensor],
+    filters: torch.Tensor,
+    pairs: torch.Tensor,
+    harmonics: torch.Tensor | None,
+    terms: tuple[Term, ...],
+    outputs: tuple[int, ...],
+) -> tuple[torch.Tensor, ...]:
+    """`convolve` on features cut into blocks of rows, giving blocks of `outputs` rows."""
     if harmonics is None:
         harmonics = filters.new_ones((len(filters), 1))
-    table = np.array([(*t[:4], (-1) ** int(t.harmonic**0.5)) for t in terms])
-    coefficients = np.array([t.coefficient for t in terms], filters.detach().numpy().dtype)
-    result: torch.Tensor = _Convolve.apply(features, filters, pairs, harmonics, table, coefficients)
+    require_one_type(filters, harmonics, *features)
+    atoms, channels = len(features[0]), filters.shape[2]
+    rows = sum(outputs), sum(f.shape[1] for f in features), harmonics.shape[1], filters.shape[1]
+    if (
+        any(used > given for used, given in zip(_rows_used(terms), rows, strict=True))
+        or any(block.shape[::2] != (atoms, channels) for block in features)
+        or (pairs.dtype, pairs.shape, len(harmonics))
+        != (torch.int64, (2, len(filters)), len(filters))
+        or (len(filters) and not 0 <= pairs.numpy().min() <= pairs.numpy().max() < atoms)
+    ):
+        raise ValueError("the features, filters, pairs, harmonics and terms do not match")
+    geometry = [tensor.contiguous() for tensor in (*pairs, harmonics)]
+    tensors = [tensor.contiguous() for tensor in (filters, *features)]
+    result: tuple[torch.Tensor, ...] = _Convolve.apply(geometry, terms, outputs, *tensors)
     return result
+
+
+@cache
+def _rows_used(terms: tuple[Term, ...]) -> tuple[int, ...]:
+    return tuple(1 + max(int(term[column]) for term in terms) for column in range(4))
 
 
 class _Convolve(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, *inputs: Any) -> torch.Tensor:
-        ctx.arrays = [t.detach().contiguous().numpy() for t in inputs[:4]] + list(inputs[4:])
-        x = inputs[0]
-        out = x.new_zeros((len(x), inputs[4][:, 0].max() + 1, x.shape[2]))
-        _forward(*ctx.arrays, out.numpy())
-        return out
+    def forward(ctx: Any, *arguments: Any) -> tuple[torch.Tensor, ...]:
+        ctx.geometry, ctx.terms, outputs, filters, *features = arguments
+        ctx.save_for_backward(filters, *features)
+        sums = [filters.new_zeros((len(features[0]), rows, filters.shape[2])) for rows in outputs]
+        _convolve(*ctx.geometry, filters, features, sums, terms=ctx.terms)
+        return tuple(sums)
 
     @staticmethod
-    def backward(ctx: Any, grad: torch.Tensor) -> Any:
-        dx, dw = np.zeros_like(ctx.arrays[0]), np.zeros_like(ctx.arrays[1])
-        _backward(*ctx.arrays, grad.contiguous().numpy(), dx, dw)
-        return torch.from_numpy(dx), torch.from_numpy(dw), None, None, None, None
+    def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        filters, *features = ctx.saved_tensors
+        by_sums = [gradient.contiguous() for gradient in gradients]
+        by_filters = torch.empty_like(filters)
+        by_features = [torch.zeros_like(block) for block in features]
+        _convolve_back(
+            *ctx.geometry, filters, features, by_sums, by_filters, by_features, terms=ctx.terms
+        )
+        return None, None, None, by_filters, *by_features
 
 
-@numba.njit(cache=True, fastmath=True)
-def _forward(x, w, pairs, y, table, coefficients, out):
-    for p in range(len(w)):
-        for side in range(2):
-            i, j = pairs[side, p], pairs[1 - side, p]
-            for t in range(len(table)):
-                o, f, h, k, parity = table[t]
-                a = coefficients[t] * y[p, h]
-                if side and parity < 0:
-                    a = -a
-                for c in range(x.shape[2]):
-                    out[i, o, c] += a * w[p, k, c] * x[j, f, c]
+def _directions(
+    first: Value, second: Value, harmonics: Array, terms: tuple[Term, ...]
+) -> list[tuple[Value, Value, list[tuple[Term, Value, int]]]]:
+    """For both directions: the receiver, the sender, and each term with its size and sign."""
+    # Sizes are shared between terms and directions, since a sign costs no instruction.
+    sized = [(t, harmonics[t.harmonic] * abs(t.coefficient)) for t in terms]
+    ahead = [(t, size, -1 if t.coefficient < 0 else 1) for t, size in sized]
+    back = [(t, size, sign * (-1) ** math.isqrt(t.harmonic)) for t, size, sign in ahead]
+    return [(first, second, ahead), (second, first, back)]
 
 
-@numba.njit(cache=True, fastmath=True)
-def _backward(x, w, pairs, y, table, coefficients, grad, dx, dw):
-    for p in range(len(w)):
-        for side in range(2):
-            i, j = pairs[side, p], pairs[1 - side, p]
-            for t in range(len(table)):
-                o, f, h, k, parity = table[t]
-                a = coefficients[t] * y[p, h]
-                if side and parity < 0:
-                    a = -a
-                for c in range(x.shape[2]):
-                    dx[j, f, c] += a * w[p, k, c] * grad[i, o, c]
-                for c in range(x.shape[2]):
-                    dw[p, k, c] += a * x[j, f, c] * grad[i, o, c]
+@kernel(fixed_shapes=True)
+def _convolve(
+    first: Array,
+    second: Array,
+    harmonics: Array,
+    filters: Array,
+    features: list[Array],
+    sums: list[Array],
+    *,
+    terms: tuple[Term, ...],
+) -> None:
+    terms = tuple(sorted(terms, key=lambda term: term.filter))
+    for pair in loop(0, filters.shape[0]):
+        directions = _directions(first[pair], second[pair], harmonics.at(pair), terms)
+        for span in lanes(filters):
+            weights = {k: filters[pair, k, span] for k in sorted({t.filter for t in terms})}
+            for receiver, sender, factors in directions:
+                inputs = [row[span] for row in rows_of(features, sender)]
+                targets = rows_of(sums, receiver)
+                for output in dict.fromkeys(term.output for term in terms):
+                    total = targets[output][span]
+                    for term, size, sign in factors:
+                        if term.output == output:
+                            total += weights[term.filter] * inputs[term.feature] * sign * size
+                    targets[output][span] = total
+
+
+@kernel(fixed_shapes=True)
+def _convolve_back(
+    first: Array,
+    second: Array,
+    harmonics: Array,
+    filters: Array,
+    features: list[Array],
+    by_sums: list[Array],
+    by_filters: Array,
+    by_features: list[Array],
+    *,
+    terms: tuple[Term, ...],
+) -> None:
+    for pair in loop(0, filters.shape[0]):
+        directions = _directions(first[pair], second[pair], harmonics.at(pair), terms)
+        for span in lanes(filters):
+            by_weights: dict[int, Number] = defaultdict(float)
+            for receiver, sender, factors in directions:
+                gradients, inputs = rows_of(by_sums, receiver), rows_of(features, sender)
+                by_products: dict[tuple[int, int], Number] = defaultdict(float)
+                for term, size, sign in factors:
+                    by_products[term.filter, term.feature] += (
+                        gradients[term.output][span] * sign * size
+                    )
+                by_inputs: dict[int, Number] = defaultdict(float)
+                for (k, feature), by_product in by_products.items():
+                    by_weights[k] += inputs[feature][span] * by_product
+                    by_inputs[feature] += filters[pair, k, span] * by_product
+                targets = rows_of(by_features, sender)
+                for feature, by_input in by_inputs.items():
+                    targets[feature][span] += by_input
+            for k in range(filters.shape[1]):
+                by_filters[pair, k, span] = by_weights[k]

@@ -8,7 +8,7 @@ from typing import Any
 
 import torch
 
-from headstart.models.kernels.compiler import kernel, require_one_type
+from headstart.models.kernels.compiler import kernel, require_groups, require_one_type
 from headstart.models.kernels.vectors import (
     Array,
     Index,
@@ -49,9 +49,7 @@ def mix(
     """
     if groups is None:
         groups = torch.tensor([0, len(blocks[0])])
-    limits = groups.tolist()
-    if limits != sorted(limits) or any((limits[0], limits[-1]) != (0, len(b)) for b in blocks):
-        raise ValueError("the groups must cover the items in order")
+    require_groups(groups, blocks)
     result: tuple[torch.Tensor, ...] = _Mix.apply(weights, scales, outputs, groups, *blocks)
     return result
 
