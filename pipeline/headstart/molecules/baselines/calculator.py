@@ -1,0 +1,120 @@
+"""Any ASE calculator."""
+
+import json
+import pkgutil
+import tempfile
+from collections.abc import Callable
+from contextlib import chdir
+from dataclasses import dataclass, replace
+from functools import lru_cache
+from importlib.metadata import packages_distributions, version
+from typing import Any
+
+import numpy as np
+from ase import Atoms
+
+from headstart.errors import InputError
+from headstart.molecules.baselines.method import CalculationError
+from headstart.molecules.settings import BaselineSettings
+from headstart.molecules.structures import Floats, Molecule, Molecules
+from headstart.molecules.units import KCAL_PER_EV
+
+_TRIALS = 5
+
+
+def _factory(name: str) -> Callable[..., Any]:
+    try:
+        factory: Callable[..., Any] = pkgutil.resolve_name(name)
+    except (ImportError, AttributeError, ValueError) as error:
+        raise InputError(
+            f"[baseline] calculator: {name!r} cannot be imported ({error}). Write it as "
+            "package.module:Name, and install that package wherever the study runs."
+        ) from None
+    return factory
+
+
+@lru_cache(maxsize=8)
+def _calculator(name: str, arguments: str) -> Any:
+    """Built once in each process, since some load a large model."""
+    factory = _factory(name)
+    try:
+        return factory(**json.loads(arguments))
+    except Exception as error:
+        raise InputError(
+            f"[baseline] calculator: {name} cannot be built from {arguments} "
+            f"({type(error).__name__}: {error}). Check [baseline] arguments."
+        ) from None
+
+
+@dataclass(frozen=True)
+class AseMethod:
+    """Offers the charge and spin in every usual place, since calculators differ in that."""
+
+    settings: BaselineSettings
+    with_charges: bool = False
+
+    def __call__(self, molecule: Molecule) -> tuple[float, Floats | None]:
+        count, multiplicity = len(molecule.numbers), molecule.unpaired + 1
+        atoms = Atoms(molecule.numbers, molecule.positions)
+        atoms.set_initial_charges(np.full(count, molecule.charge / count))
+        atoms.set_initial_magnetic_moments(np.full(count, molecule.unpaired / count))
+        atoms.info.update(charge=molecule.charge, spin=multiplicity, multiplicity=multiplicity)
+        arguments = dict(self.settings.arguments)
+        if self.settings.charge_argument:
+            arguments[self.settings.charge_argument] = molecule.charge
+        if self.settings.multiplicity_argument:
+            arguments[self.settings.multiplicity_argument] = multiplicity
+        calculator = _calculator(str(self.settings.calculator), json.dumps(arguments))
+        try:
+            # Many calculators write files with fixed names into the current folder.
+            with tempfile.TemporaryDirectory(prefix="headstart-ase-") as folder, chdir(folder):
+                # Or it may answer from memory, or start from the last molecule's solution.
+                calculator.atoms, calculator.results = None, {}
+                getattr(calculator, "reset", lambda: None)()
+                atoms.calc = calculator
+                energy_kcal = float(atoms.get_potential_energy()) * KCAL_PER_EV
+                charges = atoms.get_charges() if self.with_charges else None
+                return energy_kcal, None if charges is None else np.reshape(charges, count)
+        except Exception as error:  # calculators raise anything
+            raise CalculationError(f"{type(error).__name__}: {error}") from None
+
+
+def checked_calculator(settings: BaselineSettings, molecules: Molecules | None) -> AseMethod:
+    """Finds out whether it gives charges, and refuses one that ignores the data's ions."""
+    method = AseMethod(settings)
+    offered = _calculator(str(settings.calculator), json.dumps(settings.arguments))
+    if not hasattr(offered, "get_potential_energy"):
+        raise InputError(f"[baseline] calculator: {settings.calculator} is no ASE calculator.")
+    if molecules is not None:
+        _check_sees(method, molecules, "charge")
+        _check_sees(method, molecules, "spin")
+    return replace(method, with_charges="charges" in getattr(offered, "implemented_properties", ()))
+
+
+def calculator_version(name: str) -> str | None:
+    package = name.replace(":", ".").partition(".")[0]
+    owners = sorted(set(packages_distributions().get(package, ())))
+    return ", ".join(f"{owner} {version(owner)}" for owner in owners) or None
+
+
+def _check_sees(method: AseMethod, molecules: Molecules, what: str) -> None:
+    """Two states of one geometry must differ in energy."""
+    rows = np.flatnonzero(molecules.charge if what == "charge" else molecules.unpaired > 1)
+    for row in rows[np.argsort(molecules.sizes[rows], kind="stable")][:_TRIALS]:
+        given = molecules[row]
+        # Two electrons at a time, so that the other property can stay as it is.
+        other = replace(given, charge=given.charge - 2 * int(np.sign(given.charge)))
+        if what == "spin":
+            other = replace(given, unpaired=given.unpaired - 2)
+        try:
+            difference_kcal = method(given)[0] - method(other)[0]
+        except CalculationError:
+            continue
+        if abs(difference_kcal) > 1e-3:
+            return
+        key = "charge_argument" if what == "charge" else "multiplicity_argument"
+        raise InputError(
+            f"[baseline] calculator: {method.settings.calculator} ignores the {what}: it gives "
+            f"{given.id} the same energy in another {what} state. If it takes the {what} as an "
+            f"argument, name that with [baseline] {key}; otherwise choose another baseline."
+        )

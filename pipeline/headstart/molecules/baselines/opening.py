@@ -1,0 +1,106 @@
+"""From the study file's `[baseline]` to a baseline that is ready to compute."""
+
+import hashlib
+from importlib.metadata import version
+from pathlib import Path
+
+import numpy as np
+
+from headstart.errors import InputError
+from headstart.files import fingerprint
+from headstart.molecules.baselines import gfn2
+from headstart.molecules.baselines.baseline import Baseline
+from headstart.molecules.baselines.calculator import calculator_version, checked_calculator
+from headstart.molecules.baselines.column import Column
+from headstart.molecules.baselines.method import Method
+from headstart.molecules.baselines.program import checked_program
+from headstart.molecules.baselines.store import Store
+from headstart.molecules.energies import precision_remarks
+from headstart.molecules.settings import BaselineSettings
+from headstart.molecules.table import MoleculeTable
+from headstart.molecules.units import KCAL_PER
+
+
+def open_baseline(
+    settings: BaselineSettings,
+    table: MoleculeTable | None,
+    folder: Path,
+    cache: Path,
+    *,
+    need_charges: bool = False,
+) -> Baseline:
+    """`table` is the study's data set, or the molecules to predict; a column is read from it.
+
+    With `need_charges`, a baseline that has no atomic charges borrows those of GFN2-xTB.
+    """
+    if settings.method == "column":
+        if table is None:
+            raise ValueError("a column baseline needs the table that holds it")
+        return _column(settings, table, _tblite(cache), need_charges)
+    if settings.method == "ase":
+        method = checked_calculator(settings, table.molecules if table else None)
+        path = str(settings.calculator)
+        name = settings.name or path.replace(":", ".").rpartition(".")[2]
+        key = fingerprint(settings.model_dump(exclude={"name"}, exclude_defaults=True))
+        release = calculator_version(path)
+        return Baseline(
+            name,
+            release,
+            key,
+            _store(method, name, cache, key, release),
+            has_charges=method.with_charges,
+            need_charges=need_charges,
+            tight_binding=_tblite(cache),
+        )
+    if settings.method == "gfn2-xtb" and settings.program is None:
+        return _tblite(cache)
+    gxtb = settings.method == "g-xtb"
+    xtb, release = checked_program(
+        settings.program or "xtb", folder, gxtb=gxtb, timeout_seconds=settings.timeout_seconds
+    )
+    # g-xTB reports the version of the xtb it was built from, so only its bytes tell it apart.
+    with Path(xtb.program).open("rb") as stream:
+        release += f", build {hashlib.file_digest(stream, 'sha256').hexdigest()[:8]}"
+    name, key = "g-xTB" if gxtb else gfn2.NAME, fingerprint(settings.method, "program")
+    return Baseline(name, release, key, _store(xtb, name, cache, key, release))
+
+
+def _store(method: Method, name: str, cache: Path, key: str, release: str | None) -> Store:
+    return Store(method, name, cache / "baselines" / fingerprint(key, release))
+
+
+def _tblite(cache: Path) -> Baseline:
+    key, release = fingerprint("gfn2-xtb"), f"tblite {version('tblite')}"
+    return Baseline(gfn2.NAME, release, key, _store(gfn2.gfn2, gfn2.NAME, cache, key, release))
+
+
+def _column(
+    settings: BaselineSettings, table: MoleculeTable, tight_binding: Baseline, need_charges: bool
+) -> Baseline:
+    name, unit = str(settings.column), str(settings.unit or table.settings.unit)
+    if name.lower() == table.settings.energy.lower():
+        raise InputError(
+            f"{table.source}: {name!r} is both the reference and the baseline. "
+            "Name the cheap method's energies with [baseline] column."
+        )
+    stored = table.numbers(name, "[baseline] column")
+    remarks = precision_remarks(stored, unit, "baseline")
+    if settings.cpu_seconds_column:
+        cpu_seconds = table.numbers(settings.cpu_seconds_column, "[baseline] cpu_seconds_column")
+        usable = np.isfinite(cpu_seconds) & (cpu_seconds >= 0)
+        table.refuse(np.isfinite(stored) & ~usable, f"no time in {settings.cpu_seconds_column!r}")
+    else:
+        cpu_seconds = np.zeros(len(stored))
+        remarks.append("The baseline came with the data. Its cost is unknown and counts as zero.")
+    energy_kcal = stored * KCAL_PER[unit]
+    return Baseline(
+        settings.name or name,
+        None,
+        fingerprint(hashlib.sha256(np.stack([energy_kcal, cpu_seconds]).data).hexdigest()),
+        Column(table, energy_kcal, cpu_seconds),
+        has_charges=False,
+        need_charges=need_charges,
+        tight_binding=tight_binding,
+        column_unit=unit,
+        remarks=tuple(remarks),
+    )

@@ -1,0 +1,135 @@
+"""Parquet, with one row for each structure."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from ase.data import atomic_numbers
+from numpy.typing import NDArray
+
+from headstart.errors import InputError
+from headstart.molecules import limits
+from headstart.molecules.readers.frames import LAST_ELEMENT, UNKNOWN_ELEMENT, Frames
+from headstart.molecules.readers.names import find_column, require_column
+from headstart.molecules.settings import DataSettings
+from headstart.molecules.structures import Floats, Indices
+
+_ELEMENTS = ("numbers", "atomic_numbers", "symbols", "elements", "species", "atoms", "z")
+_POSITIONS = ("positions", "coordinates", "coords", "pos", "xyz", "geometry")
+_ROWS_PER_BATCH = 32_768
+
+
+def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
+    with path.open("rb") as stream, pq.ParquetFile(stream) as file:
+        limits.check_structures(file.metadata.num_rows, path)
+        groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
+        limits.check_bytes(sum(group.total_byte_size for group in groups), path)
+        schema = file.schema_arrow
+        names = [name for name in schema.names if name not in settings.ignore_columns]
+        if len(set(names)) < len(names):
+            raise InputError(f"{path}: two columns have one name. Rename one of them.")
+        scalars = [name for name in names if not pa.types.is_nested(schema.field(name).type)]
+        lists = [name for name in names if name not in scalars]
+
+        def per_atom(key: str, given: str | None, usual: tuple[str, ...]) -> str:
+            wanted = (given,) if given else usual
+            return find_column(lists, *wanted) or require_column(
+                names, wanted, f"[data] {key}", path
+            )
+
+        elements = per_atom("elements", settings.elements, _ELEMENTS)
+        positions = per_atom("positions", settings.positions, _POSITIONS)
+        box = [find_column(names, "pbc"), find_column(lists, "cell", "lattice")]
+        wanted = list(dict.fromkeys([*scalars, elements, positions, *filter(None, box)]))
+        first = 0
+        for batch in file.iter_batches(_ROWS_PER_BATCH, columns=wanted, use_threads=False):
+            table = pa.Table.from_batches([batch])
+            symbols, sizes = _flat(table, elements, path)
+            coordinates, counts = _flat(table, positions, path)
+            if len(wrong := np.flatnonzero((counts != 3 * sizes) | (sizes == 0))):
+                raise InputError(
+                    f"{path}: row {first + wrong[0] + 1} has {sizes[wrong[0]]} atoms in "
+                    f"{elements!r} and {counts[wrong[0]]} numbers in {positions!r}. A structure "
+                    "needs at least one atom, and three numbers for each."
+                )
+            limits.check_atoms(int(sizes.max()), f"{path}: row {first + sizes.argmax() + 1}")
+            yield Frames(
+                _atomic_numbers(symbols),
+                _floats(coordinates).reshape(-1, 3),
+                sizes,
+                pa.table({name: _plain(table[name]) for name in scalars}),
+                _cells(table, *box, path=path),
+            )
+            first += batch.num_rows
+
+
+def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
+    """Without the dictionary encoding of a pandas category."""
+    return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def _flat(table: pa.Table, name: str, path: Path) -> tuple[pa.Array, Indices]:
+    """The values in a column of lists, however deeply nested, and their number in each row."""
+    values = table[name].combine_chunks()
+    ends = np.arange(len(values) + 1)
+    depth = 0
+    while True:
+        if isinstance(values, pa.ExtensionArray):
+            values = values.storage
+        if not pa.types.is_nested(values.type) or not hasattr(values.type, "value_type"):
+            break
+        lengths = pc.list_value_length(values).fill_null(0).to_numpy()
+        if depth and len(lengths) and lengths.max() > 3:
+            raise InputError(
+                f"{path}: the inner lists of {name!r} hold up to {lengths.max()} values. "
+                "Store one structure in each row, and its positions as [x, y, z] for each atom."
+            )
+        ends = np.concatenate([[0], np.cumsum(lengths)])[ends]
+        values, depth = values.flatten(), depth + 1
+    if not depth or pa.types.is_nested(values.type):
+        raise InputError(
+            f"{path}: column {name!r} must hold a list of values in each row, "
+            f"but its type is {table[name].type}."
+        )
+    return values, np.diff(ends)
+
+
+def _floats(values: pa.Array) -> Floats:
+    return np.asarray(values.cast(pa.float64()).to_numpy(zero_copy_only=False), dtype=np.float64)
+
+
+def _atomic_numbers(values: pa.Array) -> NDArray[np.uint8]:
+    encoded = values.dictionary_encode()
+    known = [_atomic_number(value) for value in encoded.dictionary.to_pylist()]
+    places = encoded.indices.cast(pa.int32()).fill_null(len(known)).to_numpy()
+    numbers: NDArray[np.uint8] = np.array([*known, UNKNOWN_ELEMENT], dtype=np.uint8)[places]
+    return numbers
+
+
+def _atomic_number(value: str | bytes | float) -> int:
+    text = (value.decode() if isinstance(value, bytes) else str(value)).strip().removesuffix(".0")
+    if text.isdecimal():
+        return int(text) if int(text) <= LAST_ELEMENT else UNKNOWN_ELEMENT
+    return int(atomic_numbers.get(text.capitalize(), UNKNOWN_ELEMENT))
+
+
+def _cells(table: pa.Table, pbc: str | None, cell: str | None, *, path: Path) -> Floats | None:
+    """A cell is periodic unless `pbc` says otherwise. One of unknown size is NaN."""
+    if not (pbc or cell):
+        return None
+    cells = np.full((table.num_rows, 3, 3), np.nan if pbc else 0.0)
+    if cell:
+        values, counts = _flat(table, cell, path)
+        owner_count = np.repeat(counts, counts)
+        cells[counts == 9] = _floats(values)[owner_count == 9].reshape(-1, 3, 3)
+        cells[counts == 3] = _floats(values)[owner_count == 3].reshape(-1, 3, 1) * np.eye(3)
+        cells[~np.isin(counts, (0, 3, 9))] = np.nan
+    if pbc:
+        for row, flags in enumerate(table[pbc].to_pylist()):
+            if isinstance(flags, str):
+                flags = [word[0] in "Tt1" for word in flags.strip("[]()").split()]
+            cells[row, ~np.resize(np.array(flags or False, dtype=bool), 3)] = 0
+    return cells if cells.any() else None
