@@ -1,4 +1,4 @@
-"""The one kind of error that is the user's to mend."""
+"""Errors that are the user's to mend, and words for them."""
 
 import difflib
 from collections.abc import Iterable, Sequence
@@ -6,6 +6,10 @@ from collections.abc import Iterable, Sequence
 
 class InputError(Exception):
     """Bad input. The message names the file, the place and the cure; no traceback is shown."""
+
+
+class WriteError(InputError):
+    """A file could not be written, as on a full disk. Nothing was lost."""
 
 
 def suggest(unknown: str, valid: Iterable[str]) -> str:

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from headstart.errors import InputError
+from headstart.errors import WriteError
 
 LEASE_SECONDS = 30
 
@@ -33,28 +33,43 @@ def atomic_write(path: Path) -> Iterator[BinaryIO]:
         raise _unwritable(path, error) from error
 
 
+class Lease:
+    """A claim on a path that holds across hosts without `flock`, and lapses if its holder dies."""
+
+    def __init__(self, path: Path) -> None:
+        from filelock import SoftFileLease
+
+        self.path = path
+        target = path.resolve()
+        marker = target.with_name(f".{target.name}.lock")
+        self._lock = SoftFileLease(marker, lease_duration=LEASE_SECONDS)
+
+    def acquire(self, *, wait: bool) -> bool:
+        try:
+            self._lock.acquire(blocking=wait)
+        except TimeoutError:
+            return False
+        except OSError as error:
+            raise _unwritable(self.path, error) from error
+        return True
+
+    def release(self) -> None:
+        self._lock.release()
+
+
 @contextmanager
 def locked(path: Path) -> Iterator[None]:
-    """Keep other processes from changing `path`, on any host, without needing `flock`.
-
-    The lock is a lease, so one left by a killed process lapses by itself.
-    """
-    from filelock import SoftFileLease
-
-    target = path.resolve()
-    lease = SoftFileLease(target.with_name(f".{target.name}.lock"), lease_duration=LEASE_SECONDS)
-    try:
-        lease.acquire()
-    except OSError as error:
-        raise _unwritable(path, error) from error
+    """Wait until no other process is changing `path`, and keep them all out."""
+    lease = Lease(path)
+    lease.acquire(wait=True)
     try:
         yield
     finally:
         lease.release()
 
 
-def _unwritable(path: Path, error: OSError) -> InputError:
-    return InputError(
+def _unwritable(path: Path, error: OSError) -> WriteError:
+    return WriteError(
         f"{path}: cannot be written ({error.strerror or error}). It is as it was before; "
         "mend that and run the command again."
     )

@@ -22,6 +22,10 @@ class Examples:
     charges: Floats | None = None
     """The baseline's charge on each atom, for a model that `uses_charges`."""
 
+    def take(self, rows: Indices) -> Self:
+        charges = None if self.charges is None else self.charges[self.molecules.atoms_of(rows)]
+        return type(self)(self.molecules.take(rows), self.targets_kcal[rows], charges)
+
 
 class Model(torch.nn.Module, ABC):
     """An energy model. All that it learns is in its `state_dict`, as tensors."""

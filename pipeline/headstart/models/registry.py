@@ -1,5 +1,6 @@
 """Finding a model by its id. Ours register through the same entry point as anyone's."""
 
+from functools import cache
 from importlib.metadata import entry_points
 
 from headstart.errors import InputError, suggest
@@ -12,6 +13,7 @@ def model_ids() -> list[str]:
     return sorted(entry_points(group=GROUP).names)
 
 
+@cache
 def model_class(model: str) -> type[Model]:
     points = {point.value: point for point in entry_points(group=GROUP, name=model)}
     if not points:

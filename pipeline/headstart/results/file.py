@@ -150,5 +150,7 @@ def _rows(path: Path, table: pa.Table) -> list[dict[str, Any]]:
 
 
 def _floats(values: pa.Array) -> np.ndarray:
+    if values.null_count:
+        raise ValueError("one is empty")
     # Unlike `to_numpy`, this does not import pandas, which would double a build's start-up.
     return np.from_dlpack(values)

@@ -1,11 +1,13 @@
 """Joining two sets of results of one study."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from pathlib import Path
 
 import numpy as np
 
 from headstart.errors import InputError, listing
 from headstart.results.description import Description, Deviation
+from headstart.results.file import read_results, update_results
 from headstart.results.schema import Results, Run
 
 
@@ -35,6 +37,22 @@ def merge(old: Results, new: Results, *, replace: bool = False) -> Results:
             f"{listing(conflicts)}. Pass --replace to take the new ones."
         )
     return Results(joined(before, after), tuple(runs.values()))
+
+
+def merge_files(paths: Sequence[Path], output: Path, *, replace: bool = False) -> Results:
+    """Add every file's runs to `output`, or none of them."""
+
+    def add_all(merged: Results | None) -> Results:
+        for path in paths:
+            part = read_results(path)
+            try:
+                merged = merge(merged, part, replace=replace) if merged else part
+            except InputError as error:
+                raise InputError(f"{path} does not fit the files before it: {error}") from None
+        assert merged is not None
+        return merged
+
+    return update_results(output, add_all)
 
 
 def ground_differences(one: Description, other: Description) -> list[str]:

@@ -1,0 +1,93 @@
+"""`headstart predict`: total energies of new molecules from a finished run."""
+
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from headstart.batches import BatchMap
+from headstart.errors import InputError, listing, suggest
+from headstart.molecules.baselines import open_baseline
+from headstart.molecules.dataset import read_new_table
+from headstart.molecules.settings import BaselineSettings, DataSettings
+from headstart.molecules.structures import Floats, Molecules
+from headstart.molecules.targets import CompositionFit
+from headstart.molecules.units import KCAL_PER, unit_name
+from headstart.results.file import read_results
+from headstart.spreadsheet import csv_text
+from headstart.study.checkpoint import unpack
+from headstart.study.ground import Ground, cache_beside
+from headstart.study.learner import Learner
+from headstart.study.selection import parse_run
+
+
+def model_file(results: Path, key: str) -> Path:
+    return cache_beside(results) / "models" / f"{key}.pt"
+
+
+def baseline_state(ground: Ground) -> dict[str, Any]:
+    """What a kept model needs to read new molecules and give them the same baseline."""
+    study = ground.study
+    return {
+        "data": study.data.model_dump(mode="json", exclude={"exclude"}, exclude_defaults=True),
+        "baseline": study.baseline.model_dump(mode="json", exclude_defaults=True),
+        "folder": str(study.file.absolute().parent),
+    }
+
+
+def predict_table(
+    results: Path, run_name: str, molecules: Path, unit: str | None, batch_map: BatchMap
+) -> str:
+    """CSV, with the unit in the heading."""
+    kept = _kept_model(results, run_name)
+    try:
+        unit = unit_name(unit or kept["data"]["unit"], KCAL_PER)
+    except ValueError as error:
+        raise InputError(f"--unit: {error}") from None
+    structures, energy_kcal = _total_energies(kept, molecules, cache_beside(results), batch_map)
+    energies = (energy_kcal / KCAL_PER[unit]).tolist()
+    return csv_text([("id", f"energy ({unit})"), *zip(structures.ids, energies, strict=True)])
+
+
+def _kept_model(results: Path, run_name: str) -> dict[str, Any]:
+    wanted = parse_run(run_name)
+    finished = {run.id: run for run in read_results(results).finished}
+    if wanted not in finished:
+        hint = suggest(str(wanted), map(str, finished))
+        raise InputError(f"{results} has no finished run {wanted}. {hint}")
+    if (key := finished[wanted].key) is None or finished[wanted].imported:
+        raise InputError(f"{results}: {wanted} was imported, so headstart has no model of it.")
+    if not model_file(results, key).exists():
+        raise InputError(
+            f"{model_file(results, key)}: the model of {wanted} is not here; models are kept "
+            f"outside git. Train it again with `headstart run --only {wanted} --output FILE`, "
+            "with a new FILE in the same folder."
+        )
+    return unpack(model_file(results, key))
+
+
+def _total_energies(
+    kept: dict[str, Any], path: Path, cache: Path, batch_map: BatchMap
+) -> tuple[Molecules, Floats]:
+    learner = Learner.from_state(kept["learner"])
+    table = read_new_table(path, DataSettings.model_validate(kept["data"]))
+    molecules, uses_charges = table.molecules, learner.model.uses_charges
+    energy_kcal = CompositionFit.from_json(kept["fit"]).predict(molecules)
+    table.refuse(
+        ~np.isin(molecules.unpaired, kept["unpaired"]),
+        "a spin state that the training molecules do not have",
+    )
+    charges = None
+    if kept["target"] == "delta" or uses_charges:
+        settings = BaselineSettings.model_validate(kept["baseline"])
+        folder = Path(kept["folder"])
+        baseline = open_baseline(settings, table, folder, cache, need_charges=uses_charges)
+        values = baseline.compute(molecules, batch_map)
+        if values.failed.any():
+            causes = zip(molecules.ids, values.failures, strict=True)
+            failed = [f"{name} ({cause})" for name, cause in causes if cause]
+            raise InputError(f"{path}: {baseline.name} failed on {listing(failed)}.")
+        charges = values.charges
+        if kept["target"] == "delta":
+            energy_kcal += values.energy_kcal
+    return molecules, energy_kcal + learner.predict(molecules, charges)
