@@ -1,0 +1,212 @@
+"""A results file, arranged by point: one model, target and training size, over its seeds."""
+
+import math
+from collections import defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+from statistics import fmean
+from typing import Literal, NamedTuple, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from headstart.errors import InputError, listing, suggest
+from headstart.report.quantity import Name, Quantity, UnavailableError
+from headstart.report.uncertainty import Estimate, Spread, molecule_shares, seed_spread
+from headstart.results.description import MAIN, TARGETS, ModelInfo, RunId, Target
+from headstart.results.file import read_results
+from headstart.results.schema import Results, Run
+
+Subset = Literal["all", "interpolation", "extrapolation"]
+SUBSETS: tuple[Subset, ...] = get_args(Subset)
+Id = str | Name
+Size = int | Quantity | None
+
+
+class Key(NamedTuple):
+    model: str
+    target: Target
+    size: int
+    variant: str = MAIN
+
+    @classmethod
+    def of(cls, run: RunId) -> "Key":
+        return cls(run.model, run.target, run.train_size, run.variant)
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """The finished runs that differ only in their seed."""
+
+    key: Key
+    runs: tuple[Run, ...]
+
+    @property
+    def ids(self) -> tuple[RunId, ...]:
+        return tuple(run.id for run in self.runs)
+
+    @cached_property
+    def mean(self) -> float:
+        return fmean(self.maes("all"))
+
+    def maes(self, subset: Subset) -> list[float]:
+        """One for each seed; none if any seed lacks it, as the mean would be of other runs."""
+        values = [getattr(run, "mae" if subset == "all" else f"mae_{subset}") for run in self.runs]
+        return [] if None in values else values
+
+    @cached_property
+    def errors(self) -> list[NDArray[np.float32]]:
+        """Like `maes`, for the signed error of every test structure."""
+        stored = [run.errors for run in self.runs if run.errors is not None]
+        return stored if len(stored) == len(self.runs) else []
+
+    def absolute_errors(self) -> NDArray[np.float64]:
+        """Of each test structure, averaged over the seeds."""
+        mean: NDArray[np.float64] = np.abs(self.errors).mean(axis=0, dtype=np.float64)
+        return mean
+
+
+def choose[T: str](kind: str, given: object, valid: Iterable[T]) -> T:
+    """The valid name that a page asked for."""
+    wanted, names = given.value if isinstance(given, Name) else str(given), list(valid)
+    for name in names:
+        if name == wanted:
+            return name
+    raise InputError(f"unknown {kind} {wanted!r}. {suggest(wanted, names)}")
+
+
+class Facts:
+    """All that a page may draw on. Statistics are worked out when first asked for."""
+
+    def __init__(self, results: Results) -> None:
+        self.results = results
+        self.description = results.description
+        self.models = {model.id: model for model in self.description.models}
+        order = {model: place for place, model in enumerate(self.models)}
+        grouped = defaultdict(list)
+        for run in sorted(results.finished, key=lambda run: (order[run.model], run.id)):
+            grouped[Key.of(run.id)].append(run)
+        self.points = {key: Point(key, tuple(runs)) for key, runs in grouped.items()}
+        self.gaps: dict[Key, Literal["missing", "failed"]] = {}
+        """Points of which at least one seed did not finish."""
+        self.gaps.update((Key.of(run), "missing") for run in results.missing)
+        self.gaps.update((Key.of(run.id), "failed") for run in results.failed)
+        self._estimates: dict[tuple[Key, Subset], Estimate] = {}
+
+    @cached_property
+    def targets(self) -> list[Target]:
+        """Those with a finished run."""
+        return [target for target in TARGETS if self.select(target=target)]
+
+    def model(self, model: Id) -> ModelInfo:
+        return self.models[choose("model", model, self.models)]
+
+    def select(
+        self, model: Id | None = None, target: Id | None = None, size: Size = None
+    ) -> list[Point]:
+        """The main points that match, by model and rising size."""
+        wanted_model = None if model is None else self.model(model).id
+        wanted_target = None if target is None else choose("target", target, TARGETS)
+        return [
+            point
+            for key, point in self.points.items()
+            if key.variant == MAIN
+            and wanted_model in (None, key.model)
+            and wanted_target in (None, key.target)
+            and (size is None or size == key.size)
+        ]
+
+    def require(
+        self, model: Id | None = None, target: Id | None = None, size: Size = None
+    ) -> list[Point]:
+        """Like `select`, but there must be some."""
+        if points := self.select(model, target, size):
+            return points
+        asked = ", ".join(str(part) for part in (model, target, size) if part is not None)
+        sizes = sorted({point.key.size for point in self.select(model, target)})
+        others = f" Finished sizes: {listing(sizes, 20)}." if sizes else ""
+        raise UnavailableError(f"no run has finished for {asked or 'this study'}.{others}")
+
+    def planned_sizes(self, target: Target) -> list[int]:
+        """The columns of a table: sizes that finished, failed or are still to run."""
+        keys = [*self.points, *self.gaps]
+        return sorted({key.size for key in keys if key.target == target and key.variant == MAIN})
+
+    def point(self, model: Id, target: Id, size: Size = None, variant: Id = MAIN) -> Point:
+        """Without a size, the model's largest."""
+        if size is None:
+            size = self.require(model, target)[-1].key.size
+        if isinstance(size, bool) or not isinstance(size, int | Quantity) or size != int(size):
+            raise InputError(f"a training size is a whole number such as 1000, not {size!r}")
+        variants = dict.fromkeys([MAIN, *(key.variant for key in [*self.points, *self.gaps])])
+        key = Key(
+            self.model(model).id,
+            choose("target", target, TARGETS),
+            int(size),
+            choose("variant", variant, variants),
+        )
+        if key in self.points:
+            return self.points[key]
+        if key in self.gaps or key.variant != MAIN:
+            state = "failed" if self.gaps.get(key) == "failed" else "has not been run"
+            raise UnavailableError(f"{self.title(key)} {state}.")
+        return self.require(key.model, key.target, key.size)[0]
+
+    def title(self, key: Key) -> str:
+        control = "" if key.variant == MAIN else f", control {key.variant}"
+        return f"{self.models[key.model].name}, {key.target}, {key.size:,} structures{control}"
+
+    @cached_property
+    def heavy_atoms(self) -> NDArray[np.intp]:
+        """Of each test structure; empty if the file does not list them."""
+        test_set = self.description.test_set
+        return np.array(test_set.heavy_atoms if test_set else (), dtype=np.intp)
+
+    @cached_property
+    def masks(self) -> dict[Subset, NDArray[np.bool_]]:
+        """The test structures of each subset that the file can tell apart."""
+        if not self.description.test_set:
+            return {}
+        masks: dict[Subset, NDArray[np.bool_]] = {"all": self.heavy_atoms >= 0}
+        if split := self.description.split:
+            large = self.heavy_atoms > split.extrapolation_above
+            masks |= {"interpolation": ~large, "extrapolation": large}
+        return masks
+
+    @cached_property
+    def molecules(self) -> dict[Subset, NDArray[np.intp]]:
+        """For each subset, its structures' molecules, numbered from zero."""
+        test_set = self.description.test_set
+        numbers = np.array(test_set.molecules if test_set else ())
+        return {
+            subset: np.unique(numbers[mask], return_inverse=True)[1]
+            for subset, mask in self.masks.items()
+        }
+
+    def spread(self, point: Point, subset: Subset = "all") -> Spread | None:
+        """The point's own, or else that of the model's nearest size with several seeds."""
+        lenders = sorted(
+            [point, *self.select(point.key.model, point.key.target)],
+            key=lambda other: round(abs(math.log(other.key.size / point.key.size)), 9),
+        )
+        spreads = (seed_spread(other.maes(subset), other.key) for other in lenders)
+        return next(filter(None, spreads), None)
+
+    def estimate(self, point: Point, subset: Subset = "all") -> Estimate:
+        if (point.key, subset) not in self._estimates:
+            if not (maes := point.maes(subset)):
+                raise UnavailableError(f"{self.title(point.key)} has no {subset} error.")
+            shares = None
+            if point.errors and subset in self.masks and self.masks[subset].any():
+                errors = point.absolute_errors()[self.masks[subset]]
+                shares = molecule_shares(errors, self.molecules[subset])
+            self._estimates[point.key, subset] = Estimate(
+                fmean(maes), len(maes), self.spread(point, subset), shares
+            )
+        return self._estimates[point.key, subset]
+
+
+def load_facts(path: Path) -> Facts:
+    return Facts(read_results(path))

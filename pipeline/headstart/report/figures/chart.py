@@ -1,0 +1,69 @@
+"""A chart as plain data, and its HTML. Altair is imported only to draw one that is not cached."""
+
+from dataclasses import dataclass
+from typing import ClassVar, Literal, NamedTuple
+
+from headstart.report.cache import Cache
+from headstart.report.figures.rendering import Look
+
+
+class Dot(NamedTuple):
+    look: Look
+    x: float
+    y: float
+    tip: str
+    interval: tuple[float, float] | None = None
+    stretch: int = 0
+    """Dots of one model and stretch are joined by a line; a gap starts a new stretch."""
+    faint: bool = False
+
+
+class Axis(NamedTuple):
+    title: str
+    log: bool
+    domain: tuple[float, float]
+    ticks: tuple[tuple[float, str], ...]
+
+
+class Guide(NamedTuple):
+    """A labelled line that is not a model."""
+
+    label: str
+    style: Literal["dashed", "steps"]
+    corners: tuple[tuple[float, float], ...]
+
+
+class Panel(NamedTuple):
+    title: str
+    summary: str
+    """For readers who cannot see it."""
+    x: Axis
+    y: Axis
+    dots: tuple[Dot, ...]
+    guide: Guide | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    kind: ClassVar[Literal["chart"]] = "chart"
+
+    id: str
+    title: str
+    panels: tuple[Panel, ...]
+    note: str
+
+    @property
+    def looks(self) -> list[Look]:
+        return sorted({dot.look for panel in self.panels for dot in panel.dots})
+
+    @property
+    def guides(self) -> list[Guide]:
+        return list({each.guide.label: each.guide for each in self.panels if each.guide}.values())
+
+    def html(self, cache: Cache | None = None) -> str:
+        def draw() -> str:
+            from headstart.report.figures.svg import chart_html
+
+            return chart_html(self)
+
+        return cache.fetch(repr(self), draw) if cache else draw()

@@ -1,0 +1,162 @@
+"""The charts of a study. Panels that stand side by side share their scales."""
+
+from collections.abc import Iterable, Sequence
+
+from headstart.report.facts import Facts, Key, Point
+from headstart.report.figures.axes import count_axis, log_axis, size_axis
+from headstart.report.figures.chart import Axis, Chart, Dot, Guide, Panel
+from headstart.report.figures.rendering import look
+from headstart.report.quantity import UnavailableError, maybe
+from headstart.report.vocabulary import accuracy, costs, molecule_size
+from headstart.report.vocabulary.accuracy import KCAL
+from headstart.results.description import Target
+
+TITLES = {"direct": "Direct: from scratch", "delta": "Delta: with the head start"}
+_ERROR = f"Mean absolute error ({KCAL})"
+# An interval from two seeds can span decades. The axis follows it only this far; tables give it all.
+_WIDEST_INTERVAL = 1.5
+
+
+def _chart_id(name: str, facts: Facts, targets: Sequence[Target]) -> str:
+    return f"chart-{name}" if list(targets) == facts.targets else f"chart-{name}-{targets[0]}"
+
+
+def _error_axis(dots: Iterable[Dot], others: Iterable[float] = ()) -> Axis:
+    values = list(others)
+    for dot in dots:
+        low, high = dot.interval or (dot.y, dot.y)
+        values += [max(low, dot.y / _WIDEST_INTERVAL), min(high, dot.y * _WIDEST_INTERVAL)]
+    return log_axis(_ERROR, values)
+
+
+def _stretch(facts: Facts, key: Key) -> int:
+    """How many gaps lie before a point on its curve."""
+    gaps = [gap for gap in facts.gaps if gap not in facts.points and gap.size < key.size]
+    return sum(gap._replace(size=key.size) == key for gap in gaps)
+
+
+def _curve_dot(facts: Facts, point: Point) -> Dot:
+    where = point.key[:3]
+    limits = maybe(accuracy.interval, facts, *where)
+    tip = f"{facts.title(point.key)}: {accuracy.mae(facts, *where)} {KCAL}"
+    return Dot(
+        look(facts, point.key.model),
+        point.key.size,
+        point.mean,
+        f"{tip} (95% interval {limits.low} to {limits.high})" if limits else tip,
+        (limits.low.value, limits.high.value) if limits else None,
+        _stretch(facts, point.key),
+    )
+
+
+def learning_curves(facts: Facts, targets: Sequence[Target]) -> Chart:
+    dots = {t: tuple(_curve_dot(facts, point) for point in facts.require(None, t)) for t in targets}
+    references = {
+        target: tuple(
+            (size, error.value)
+            for size in facts.planned_sizes(target)
+            if (error := maybe(accuracy.reference_mae, facts, target, size))
+        )
+        for target in targets
+    }
+    sizes = sorted({size for target in targets for size in facts.planned_sizes(target)})
+    x = size_axis("Training structures", sizes)
+    y = _error_axis(
+        (dot for each in dots.values() for dot in each),
+        (error for each in references.values() for _, error in each),
+    )
+    panels = []
+    for target, corners in references.items():
+        if len(corners) == 1:
+            corners = tuple((end, corners[0][1]) for end in x.domain)
+        summary = f"Learning curves. The lowest error is {accuracy.best_point(facts, target)}."
+        guide = Guide("No learning", "dashed", corners) if corners else None
+        panels.append(Panel(TITLES[target], summary, x, y, dots[target], guide))
+    bars = any(dot.interval for each in dots.values() for dot in each)
+    return Chart(
+        _chart_id("learning-curves", facts, targets),
+        "Error against training size",
+        tuple(panels),
+        "Both axes are logarithmic." + " Bars are 95% intervals." * bars,
+    )
+
+
+def _cost_dots(facts: Facts, target: Target, device: str) -> tuple[Dot, ...]:
+    frontier = costs.frontier_points(facts, target, device)
+    return tuple(
+        Dot(
+            look(facts, point.key.model),
+            cost.value,
+            point.mean,
+            f"{accuracy.result(facts, point)} for {cost} {cost.unit}",
+            stretch=_stretch(facts, point.key),
+            faint=point not in frontier,
+        )
+        for cost, point in sorted(costs.priced(facts, target, device), key=lambda p: p[1].key)
+    )
+
+
+def cost(facts: Facts, targets: Sequence[Target]) -> Chart:
+    dots = {
+        (device, target): found
+        for device in costs.UNITS
+        for target in targets
+        if (found := _cost_dots(facts, target, device))
+    }
+    if not dots:
+        raise UnavailableError("no run has a recorded cost.")
+    y = _error_axis(dot for each in dots.values() for dot in each)
+    panels = []
+    for (device, target), own in dots.items():
+        hours = [dot.x for (other, _), each in dots.items() if other == device for dot in each]
+        x = log_axis(f"Cost of one run ({costs.UNITS[device]})", hours, across=True)
+        steps = sorted((dot.x, dot.y) for dot in own if not dot.faint)
+        guide = Guide("Frontier", "steps", (*steps, (x.domain[1], steps[-1][1])))
+        names = dict.fromkeys(dot.look.name for dot in own if not dot.faint)
+        summary = f"Error against cost. On the frontier: {', '.join(names)}."
+        title = TITLES[target] + ", on a GPU" * (device != "cpu")
+        panels.append(Panel(title, summary, x, y, own, guide))
+    return Chart(
+        _chart_id("cost", facts, targets),
+        "Error against the cost of one training run",
+        tuple(panels),
+        "Both axes are logarithmic. Each mark is one training size; pale ones are off the frontier.",
+    )
+
+
+def _size_dots(facts: Facts, target: Target) -> tuple[Dot, ...]:
+    points, groups = molecule_size.resolved_points(facts, target), molecule_size.groups(facts)
+    return tuple(
+        Dot(
+            look(facts, point.key.model),
+            group.mean_heavy_atoms,
+            error.value,
+            f"{facts.title(point.key)}: {error} {KCAL} on {group.structures:,} test structures "
+            f"with {group.title} heavy atoms",
+        )
+        for point in points
+        for group, error in zip(
+            groups, molecule_size.group_errors(facts, point, groups), strict=True
+        )
+        if error.value > 0  # a zero has no place on a log axis
+    )
+
+
+def error_by_size(facts: Facts, targets: Sequence[Target]) -> Chart:
+    dots = {target: found for target in targets if (found := maybe(_size_dots, facts, target))}
+    if not dots:
+        raise UnavailableError("no run has per-molecule errors.")
+    everything = [dot for each in dots.values() for dot in each]
+    x = count_axis("Heavy atoms in the test molecule", [dot.x for dot in everything])
+    y = _error_axis(everything)
+    guide = None
+    if (split := facts.description.split) and all(mask.any() for mask in facts.masks.values()):
+        edge = tuple((split.extrapolation_above + 0.5, end) for end in y.domain)
+        guide = Guide("Limit of the training pool", "dashed", edge)
+    summary = "Error against molecule size. The numbers are in the tables below."
+    return Chart(
+        _chart_id("error-by-size", facts, targets),
+        "Error against molecule size",
+        tuple(Panel(TITLES[target], summary, x, y, own, guide) for target, own in dots.items()),
+        "Each model is shown at its largest training size. Sparse molecule sizes are pooled.",
+    )

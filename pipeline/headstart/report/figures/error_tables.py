@@ -1,0 +1,222 @@
+"""Tables of errors: learning curves, the head start and extrapolation."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from headstart.report.facts import Facts, Key, Point
+from headstart.report.figures.cells import error_cell, gap_cell, interval_notes, model_cell
+from headstart.report.figures.table import Cell, Entry, Table
+from headstart.report.quantity import Quantity, Range, UnavailableError, maybe
+from headstart.report.uncertainty import compare, ratio_interval
+from headstart.report.vocabulary import accuracy, molecule_size, worth
+from headstart.report.vocabulary.accuracy import KCAL
+from headstart.results.description import MAIN, TARGETS, Target
+
+WORST_SHOWN = 10
+
+
+def _planned_models(facts: Facts, target: Target) -> list[str]:
+    planned = {key.model for key in [*facts.points, *facts.gaps] if key.target == target}
+    return [model for model in facts.models if model in planned]
+
+
+def learning_curves(facts: Facts, target: Target) -> Table:
+    facts.require(None, target)
+    sizes = facts.planned_sizes(target)
+    leaders = {size: maybe(accuracy.leaders, facts, target, size) or [] for size in sizes}
+
+    def cell(model: str, size: int) -> Cell:
+        plain = error_cell(facts, Key(model, target, size))
+        if model not in leaders[size] or len(facts.select(None, target, size)) < 2:
+            return plain
+        return replace(plain, mark="best" if leaders[size][0] == model else "tied")
+
+    rows: list[list[Entry]] = [
+        [
+            model_cell(facts, model),
+            *(cell(model, size) for size in sizes),
+            maybe(accuracy.slope, facts, model, target),
+        ]
+        for model in _planned_models(facts, target)
+    ]
+    references = [maybe(accuracy.reference_mae, facts, target, size) for size in sizes]
+    ties = any(len(names) > 1 for names in leaders.values())
+    return Table(
+        accuracy.curves_table(target),
+        f"Mean absolute error by training size, {target} target ({KCAL})",
+        ["Model", *(f"{size:,}" for size in sizes), "Slope"],
+        rows,
+        ["No learning", *references, None] if any(references) else [],
+        [
+            "Shaded: the lowest error of its size." + " Outlined: tied with it." * ties,
+            *interval_notes(rows),
+        ],
+    )
+
+
+def _both_targets(facts: Facts) -> list[str]:
+    models = [m for m in facts.models if all(facts.select(m, target) for target in TARGETS)]
+    if not models:
+        raise UnavailableError("no model has finished runs on both targets.")
+    return models
+
+
+def _ratio_cell(facts: Facts, model: str, size: int) -> Cell:
+    keys = [Key(model, target, size) for target in TARGETS]
+    if absent := [key for key in keys if key not in facts.points]:
+        return gap_cell(facts, absent[0])
+    direct, delta = (facts.estimate(facts.points[key]) for key in keys)
+    limits = ratio_interval(direct, delta)
+    return Cell(
+        worth.error_ratio(facts, model, size),
+        Range(*map(Quantity, limits)) if limits else None,
+        remark="tied" if compare(direct, delta) == "tied" else "",
+    )
+
+
+def error_ratio(facts: Facts) -> Table:
+    worth.error_ratios(facts)
+    sizes = facts.planned_sizes("delta")
+    rows: list[list[Entry]] = [
+        [model_cell(facts, model), *(_ratio_cell(facts, model, size) for size in sizes)]
+        for model in _both_targets(facts)
+    ]
+    return Table(
+        "table-error-ratio",
+        "Direct error divided by delta error, at equal training size",
+        ["Model", *(f"{size:,}" for size in sizes)],
+        rows,
+        notes=["Above one, the head start helps.", *interval_notes(rows)],
+    )
+
+
+def data_factor(facts: Facts) -> Table:
+    sizes = facts.planned_sizes("delta")
+    return Table(
+        "table-data-factor",
+        "How many times more data the direct target needs to match delta at each size",
+        ["Model", *(f"{size:,}" for size in sizes)],
+        [
+            [
+                model_cell(facts, model),
+                *(
+                    maybe(worth.data_factor, facts, model, size)
+                    or gap_cell(facts, Key(model, "delta", size))
+                    for size in sizes
+                ),
+            ]
+            for model in _both_targets(facts)
+        ],
+    )
+
+
+def _subsets(facts: Facts, key: Key) -> list[Entry]:
+    model, target, size, variant = key
+    return [
+        *(
+            maybe(accuracy.mae, facts, model, target, size, subset, variant)
+            for subset in ("interpolation", "extrapolation")
+        ),
+        maybe(accuracy.extrapolation_ratio, facts, *key[:3]) if variant == MAIN else None,
+    ]
+
+
+def _subset_cell(facts: Facts, point: Point, subset: str) -> Cell:
+    where = *point.key[:3], subset
+    limits = maybe(accuracy.interval, facts, *where)
+    sign = error_cell(facts, point.key).sign if limits else ""
+    return Cell(maybe(accuracy.mae, facts, *where), limits, sign=sign)
+
+
+def extrapolation(facts: Facts) -> Table:
+    rows: list[list[Entry]] = [
+        [
+            model_cell(facts, point.key.model),
+            point.key.target,
+            Quantity(point.key.size),
+            _subset_cell(facts, point, "interpolation"),
+            _subset_cell(facts, point, "extrapolation"),
+            ratio,
+        ]
+        for target in facts.targets
+        for point in molecule_size.largest_points(facts, target)
+        if (ratio := maybe(accuracy.extrapolation_ratio, facts, *point.key[:3]))
+    ]
+    if not rows:
+        raise UnavailableError("no run has errors for both interpolation and extrapolation.")
+    return Table(
+        "table-extrapolation",
+        f"Mean absolute error within and beyond the training range ({KCAL})",
+        ["Model", "Target", "Training size", "Interpolation", "Extrapolation", "Ratio"],
+        rows,
+        notes=["Each model is shown at its largest training size.", *interval_notes(rows)],
+    )
+
+
+def error_by_size(facts: Facts, target: Target) -> Table:
+    points, groups = molecule_size.resolved_points(facts, target), molecule_size.groups(facts)
+    return Table(
+        f"table-error-by-size-{target}",
+        f"Mean absolute error by number of heavy atoms, {target} target ({KCAL})",
+        ["Model", *(group.title for group in groups)],
+        [
+            [model_cell(facts, point.key.model), *molecule_size.group_errors(facts, point, groups)]
+            for point in points
+        ],
+        ["Test structures", *(Quantity(group.structures) for group in groups)],
+    )
+
+
+def points(facts: Facts) -> Table:
+    facts.require()
+    return Table(
+        accuracy.ALL_POINTS,
+        f"Every point (errors in {KCAL})",
+        [
+            *("Model", "Target", "Size", "Control", "Seeds", "MAE"),
+            *("Interpolation", "Extrapolation", "Ratio", "RMSE", "Bias", "Gain"),
+        ],
+        [
+            [
+                model_cell(facts, key.model),
+                key.target,
+                Quantity(key.size),
+                None if key.variant == MAIN else key.variant,
+                accuracy.seeds(facts, *key),
+                accuracy.mae(facts, *key[:3], variant=key.variant),
+                *_subsets(facts, key),
+                *(
+                    maybe(each, facts, *key)
+                    for each in (accuracy.rmse, accuracy.bias, accuracy.gain)
+                ),
+            ]
+            for key in facts.points
+        ],
+        notes=[
+            "Each figure is the mean over seeds. Bias is prediction minus reference. "
+            "Gain is the error with no learning divided by the model's."
+        ],
+    )
+
+
+def worst_molecules(facts: Facts, target: Target) -> Table:
+    chosen = molecule_size.resolved_points(facts, target)
+    test_set = facts.description.test_set
+    assert test_set  # per-molecule errors are valid only with one
+    typical = np.median([point.absolute_errors() for point in chosen], axis=0)
+    return Table(
+        f"table-worst-molecules-{target}",
+        f"The hardest test structures and their signed errors, {target} target ({KCAL})",
+        ["Structure", "Origin", "Heavy atoms", *(facts.models[p.key.model].name for p in chosen)],
+        [
+            [
+                Cell(test_set.ids[at], code=True),
+                test_set.origins[at] or None,
+                Quantity(test_set.heavy_atoms[at]),
+                *(Quantity(float(np.mean([seed[at] for seed in p.errors]))) for p in chosen),
+            ]
+            for at in np.argsort(-typical, kind="stable")[:WORST_SHOWN]
+        ],
+        notes=["Ranked by the median absolute error of the models, each at its largest size."],
+    )

@@ -1,0 +1,105 @@
+"""The inline HTML of bound values and claims, written so that Markdown leaves it as it is."""
+
+import html
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+
+from markdown import markdown as convert
+
+from headstart.report.bound import Value
+from headstart.report.quantity import Quantity
+from headstart.results.description import MAIN
+
+# Every ASCII sign that Markdown, one of its extensions, Jinja or HTML could give a meaning to.
+_ACTIVE = re.compile(r"""[!"#$&'()*+/:<=>@\[\\\]^_`{|}~]|(?<=-)-|(?<=\.)\.""")
+_BLOCK_START = re.compile(r"[ \t]*(?:(?:>|[-*+]\s|\d+\.\s|#+\s)[ \t]*)*")
+_NOT_PROSE = re.compile(r"\s*(?:$|\||<figure|<div|</div|!!!|\?\?\?|```|~~~|[-=*]{3,}\s*$)")
+_RUNS_NAMED = 3
+
+
+@dataclass(frozen=True)
+class Links:
+    """Addresses as seen from the page being bound."""
+
+    results: str = "results/"
+    article: str = "./"
+    download: str = "results.parquet"
+
+
+@dataclass(frozen=True)
+class Html:
+    """Markup of our own, which is printed as it is."""
+
+    text: str
+
+
+def one_line(text: str) -> str:
+    return " ".join(re.sub(r"[\x00-\x1f\x7f\ufffe\uffff]", " ", text).split())
+
+
+def inert(text: str) -> str:
+    """Text that stays text in HTML, in an attribute and in Markdown."""
+    return _ACTIVE.sub(lambda match: f"&#{ord(match[0])};", one_line(text))
+
+
+def link(text: str, address: str) -> Html:
+    return Html(f'<a href="{inert(address)}">{inert(text)}</a>')
+
+
+def origin(quantity: Quantity) -> str:
+    """Says what a number is and which runs it came from."""
+    seeds = defaultdict(list)
+    for run in quantity.runs:
+        control = "" if run.variant == MAIN else f"/{run.variant}"
+        seeds[f"{run.model}/{run.target}/{run.train_size}{control}"].append(str(run.seed))
+    if not seeds:
+        return quantity.label
+    points = [
+        f"{point} (seed{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
+        for point, numbers in seeds.items()
+    ]
+    more = f" and more, {len(quantity.runs):,} in all" if len(points) > _RUNS_NAMED else ""
+    return f"{quantity.label}. Runs: {'; '.join(points[:_RUNS_NAMED])}{more}."
+
+
+def value_html(value: Value, tip: str = "", address: str = "") -> str:
+    marks = f'data-hs-value="{inert(value.expression)}" data-hs-kind="{value.kind}"'
+    if not address:
+        return f"<span {marks}>{inert(value.text)}</span>"
+    return (
+        f'<a class="hs-number" href="{inert(address)}" aria-description="{inert(tip)}" {marks}>'
+        f"{inert(value.text)}</a>"
+    )
+
+
+def claim_html(body: str, expression: str, index: int) -> str:
+    """Wraps each paragraph, heading or list item, since a span cannot reach across them."""
+    opening = f'<span data-hs-claim="{inert(expression)}" data-hs-index="{index}">'
+    lines: list[str] = []
+    continues = fenced = False
+    for line in body.split("\n"):
+        fenced ^= line.lstrip().startswith(("```", "~~~"))
+        if fenced or _NOT_PROSE.match(line):
+            lines.append(line)
+            continues = False
+            continue
+        words = line[len(marker := _marker(line)) :].rstrip()
+        end = f"{words}</span>{line[len(marker) + len(words) :]}"
+        if continues and not marker.strip():
+            lines[-1] = "".join(lines[-1].rsplit("</span>", 1))
+            lines.append(marker + end)
+        else:
+            lines.append(marker + opening + end)
+        continues = "#" not in marker
+    return "\n".join(lines)
+
+
+def _marker(line: str) -> str:
+    match = _BLOCK_START.match(line)
+    return match[0] if match else ""
+
+
+def plain_text(markdown: str) -> str:
+    """What a reader sees of a short passage."""
+    return one_line(html.unescape(re.sub(r"<[^<>]*>", "", convert(markdown))))

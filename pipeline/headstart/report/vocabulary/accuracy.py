@@ -1,0 +1,207 @@
+"""Errors on the test set, and who has the lowest."""
+
+from dataclasses import dataclass
+from statistics import fmean
+
+import numpy as np
+
+from headstart.report.facts import SUBSETS, Facts, Id, Point, Size, choose
+from headstart.report.quantity import Name, Quantity, Range, UnavailableError
+from headstart.report.uncertainty import compare, error_interval
+from headstart.report.vocabulary import study
+from headstart.results.description import MAIN, TARGETS
+
+KCAL = "kcal/mol"
+ALL_POINTS = "table-points"
+
+
+@dataclass(frozen=True)
+class Result:
+    """A point as a page sees it."""
+
+    model: Name
+    target: Name
+    size: Quantity
+    mae: Quantity
+
+    def __str__(self) -> str:
+        return f"{self.model}, {self.target}, {self.size}: {self.mae} {KCAL}"
+
+
+def curves_table(target: str) -> str:
+    return f"table-learning-curves-{target}"
+
+
+def result(facts: Facts, point: Point) -> Result:
+    model, target, size, variant = point.key
+    return Result(
+        study.name(facts, model),
+        study.target_name(target),
+        study.size(facts, size),
+        mae(facts, model, target, size, variant=variant),
+    )
+
+
+def mae(
+    facts: Facts, model: Id, target: Id, size: Size = None, subset: str = "all", variant: Id = MAIN
+) -> Quantity:
+    point, part = facts.point(model, target, size, variant), choose("subset", subset, SUBSETS)
+    estimate = facts.estimate(point, part)
+    anchor = curves_table(point.key.target) if (part, variant) == ("all", MAIN) else ALL_POINTS
+    kind = "Mean absolute error" if part == "all" else f"Mean absolute error in {part}"
+    label = f"{kind} of {facts.title(point.key)}"
+    return Quantity(estimate.mean, KCAL, label, anchor, point.ids, estimate=estimate)
+
+
+def interval(
+    facts: Facts, model: Id, target: Id, size: Size = None, subset: str = "all", variant: Id = MAIN
+) -> Range:
+    mean = mae(facts, model, target, size, subset, variant)
+    if not (limits := mean.estimate and error_interval(mean.estimate)):
+        raise UnavailableError("no size of this model has several seeds, so there is no interval.")
+    low, high = (
+        Quantity(
+            limit, KCAL, f"{mean.label}: {end} end of the 95% interval", mean.anchor, mean.runs
+        )
+        for limit, end in zip(limits, ("lower", "upper"), strict=True)
+    )
+    return Range(low, high)
+
+
+def seeds(facts: Facts, model: Id, target: Id, size: Size = None, variant: Id = MAIN) -> Quantity:
+    point = facts.point(model, target, size, variant)
+    return _of_point(facts, point, len(point.runs), "", "Seeds")
+
+
+def _of_point(facts: Facts, point: Point, value: float, unit: str, kind: str) -> Quantity:
+    return Quantity(value, unit, f"{kind} of {facts.title(point.key)}", ALL_POINTS, point.ids)
+
+
+def _with_errors(facts: Facts, point: Point) -> Point:
+    if not point.errors:
+        raise UnavailableError(f"{facts.title(point.key)} has no per-molecule errors.")
+    return point
+
+
+def rmse(facts: Facts, model: Id, target: Id, size: Size = None, variant: Id = MAIN) -> Quantity:
+    point = _with_errors(facts, facts.point(model, target, size, variant))
+    value = fmean(np.sqrt(np.square(each, dtype=np.float64).mean()) for each in point.errors)
+    return _of_point(facts, point, value, KCAL, "Root-mean-square error")
+
+
+def bias(facts: Facts, model: Id, target: Id, size: Size = None, variant: Id = MAIN) -> Quantity:
+    point = _with_errors(facts, facts.point(model, target, size, variant))
+    value = fmean(each.mean(dtype=np.float64) for each in point.errors)
+    return _of_point(facts, point, value, KCAL, "Mean signed error")
+
+
+def extrapolation_ratio(facts: Facts, model: Id, target: Id, size: Size = None) -> Quantity:
+    outside, inside = (
+        mae(facts, model, target, size, subset).value
+        for subset in ("extrapolation", "interpolation")
+    )
+    point = facts.point(model, target, size)
+    return _of_point(facts, point, outside / inside, "×", "Extrapolation over interpolation error")
+
+
+def _references(facts: Facts, target: Id, size: Size) -> list[float]:
+    """One for each draw: the models of a draw share its fit."""
+    draws = {
+        (run.train_size, run.seed, run.reference_mae)
+        for point in facts.require(None, target, size)
+        for run in point.runs
+    }
+    if values := sorted(value for _, _, value in draws if value is not None):
+        return values
+    raise UnavailableError(f"the {target} runs record no error of the composition fit.")
+
+
+def _reference(value: float, target: Id, which: str) -> Quantity:
+    known = choose("target", target, TARGETS)
+    label = f"Error of the composition fit alone on the {known} target, {which}"
+    return Quantity(value, KCAL, label, curves_table(known))
+
+
+def reference_mae(facts: Facts, target: Id, size: Size = None) -> Quantity:
+    drawn = study.sizes(facts, target)[-1] if size is None else size
+    mean = fmean(_references(facts, target, drawn))
+    return _reference(mean, target, f"over the draws of {int(drawn):,} structures")
+
+
+def reference_range(facts: Facts, target: Id) -> Range:
+    values = _references(facts, target, None)
+    return Range(
+        _reference(values[0], target, "lowest of all draws"),
+        _reference(values[-1], target, "highest of all draws"),
+    )
+
+
+def gain(facts: Facts, model: Id, target: Id, size: Size = None, variant: Id = MAIN) -> Quantity:
+    point = facts.point(model, target, size, variant)
+    references = [run.reference_mae for run in point.runs if run.reference_mae is not None]
+    if len(references) < len(point.runs):
+        raise UnavailableError(f"{facts.title(point.key)} has no error of the composition fit.")
+    kind = "Error of the composition fit over that"
+    return _of_point(facts, point, fmean(references) / point.mean, "×", kind)
+
+
+def control_change(facts: Facts, control: Id) -> Quantity:
+    controls = {each.name: each for each in facts.description.controls}
+    chosen = controls[choose("control", control, controls)]
+    own, main = (
+        facts.point(chosen.model, chosen.target, chosen.size, variant)
+        for variant in (chosen.name, MAIN)
+    )
+    label = f"Change in error from the main run to {facts.title(own.key)}"
+    change = 100 * (own.mean / main.mean - 1)
+    return Quantity(change, "%", label, "table-controls", own.ids + main.ids, decimals=0)
+
+
+def slope(facts: Facts, model: Id, target: Id) -> Quantity:
+    points = facts.require(model, target)
+    name, known = facts.model(model).name, points[0].key.target
+    if len(points) < 2:
+        raise UnavailableError(f"a slope needs two sizes, and {name} has one on {known}.")
+    log_sizes, log_errors = np.log([(point.key.size, point.mean) for point in points]).T
+    return Quantity(
+        float(np.polyfit(log_sizes, log_errors, 1)[0]),
+        label=f"Slope of log error against log training size for {name}, {known}",
+        anchor=curves_table(known),
+        runs=tuple(run for point in points for run in point.ids),
+        decimals=2,
+    )
+
+
+def curve(facts: Facts, model: Id, target: Id) -> list[Result]:
+    return [result(facts, point) for point in facts.require(model, target)]
+
+
+def _ranked(facts: Facts, target: Id, size: Size) -> list[Point]:
+    wanted = study.sizes(facts, target)[-1] if size is None else size
+    return sorted(facts.require(None, target, wanted), key=lambda point: point.mean)
+
+
+def ranking(facts: Facts, target: Id, size: Size = None) -> list[Name]:
+    return [study.name(facts, point.key.model) for point in _ranked(facts, target, size)]
+
+
+def best(facts: Facts, target: Id, size: Size = None) -> Name:
+    return ranking(facts, target, size)[0]
+
+
+def worst(facts: Facts, target: Id, size: Size = None) -> Name:
+    return ranking(facts, target, size)[-1]
+
+
+def leaders(facts: Facts, target: Id, size: Size = None) -> list[Name]:
+    first, *others = _ranked(facts, target, size)
+    level = [p for p in others if compare(facts.estimate(first), facts.estimate(p)) == "tied"]
+    return [study.name(facts, point.key.model) for point in (first, *level)]
+
+
+def best_point(facts: Facts, target: Id, size: Size = None) -> Result:
+    return result(facts, min(facts.require(None, target, size), key=lambda point: point.mean))
+
+
+def worst_point(facts: Facts, target: Id, size: Size = None) -> Result:
+    return result(facts, max(facts.require(None, target, size), key=lambda point: point.mean))

@@ -1,0 +1,141 @@
+"""What runs cost, and who is charged for the baseline."""
+
+from statistics import fmean
+
+from headstart.report.facts import Facts, Id, Point, Size, choose
+from headstart.report.quantity import Quantity, UnavailableError
+from headstart.report.vocabulary.accuracy import Result, result
+from headstart.results.schema import Run
+
+SECONDS_PER_HOUR = 3600
+UNITS = {"cpu": "core-hours", "cuda": "GPU-hours"}
+STUDY_PARTS = {
+    "training": ("train_cpu_seconds",),
+    "scoring": ("eval_cpu_seconds",),
+    "setup": ("setup_cpu_seconds",),
+    "all": ("train_cpu_seconds", "eval_cpu_seconds", "setup_cpu_seconds"),
+    "gpu": ("device_seconds",),
+}
+
+
+def _seconds(run: Run) -> float | None:
+    return run.train_cpu_seconds if run.device == "cpu" else run.device_seconds
+
+
+def timed_runs(point: Point) -> list[Run]:
+    """Those that its cost is the mean of. CPU and GPU times are never averaged together."""
+    timed = [run for run in point.runs if _seconds(run)]
+    return [run for run in timed if run.device == "cpu"] or timed
+
+
+def device_of(point: Point) -> str | None:
+    return next((run.device for run in timed_runs(point)), None)
+
+
+def uses_baseline(facts: Facts, point: Point) -> bool:
+    return point.key.target == "delta" or facts.models[point.key.model].needs_baseline
+
+
+def pays_for_baseline(facts: Facts, point: Point) -> bool:
+    """Within one target. On delta all need it, so it would only shift every cost alike."""
+    return point.key.target == "direct" and uses_baseline(facts, point)
+
+
+def baseline_hours(point: Point) -> float | None:
+    seconds = [run.baseline_cpu_seconds for run in point.runs]
+    recorded = [each for each in seconds if each is not None]
+    return fmean(recorded) / SECONDS_PER_HOUR if recorded else None
+
+
+def _cost(facts: Facts, point: Point, charged: bool) -> Quantity:
+    if not (runs := timed_runs(point)):
+        raise UnavailableError(f"{facts.title(point.key)} has no recorded cost.")
+    hours = fmean(_seconds(run) or 0 for run in runs) / SECONDS_PER_HOUR
+    label = f"Cost of training {facts.title(point.key)}"
+    if charged:
+        baseline = baseline_hours(point) if runs[0].device == "cpu" else None
+        hours += baseline or 0
+        label += ", without the baseline" if baseline is None else ", with the baseline"
+    anchor = f"table-cost-{point.key.target}"
+    return Quantity(hours, UNITS[runs[0].device], label, anchor, tuple(run.id for run in runs))
+
+
+def cost(facts: Facts, model: Id, target: Id, size: Size = None) -> Quantity:
+    point = facts.point(model, target, size)
+    return _cost(facts, point, pays_for_baseline(facts, point))
+
+
+def full_cost(facts: Facts, model: Id, target: Id, size: Size = None) -> Quantity:
+    point = facts.point(model, target, size)
+    return _cost(facts, point, uses_baseline(facts, point))
+
+
+def baseline_cost(facts: Facts, size: Size = None) -> Quantity:
+    points = facts.require(size=size)
+    largest = max(point.key.size for point in points)
+    draws = {
+        run.seed: run.baseline_cpu_seconds
+        for point in facts.select(size=largest)
+        for run in point.runs
+        if run.baseline_cpu_seconds is not None
+    }
+    if not draws:
+        raise UnavailableError("the runs record no cost of the baseline.")
+    label = f"Cost of the baseline for {largest:,} structures and the validation set"
+    return Quantity(fmean(draws.values()) / SECONDS_PER_HOUR, UNITS["cpu"], label, "study-cost")
+
+
+def runs_of(facts: Facts, model: Id | None) -> list[Run]:
+    """Controls and failed runs included."""
+    return [run for run in facts.results.runs if not model or run.model == facts.model(model).id]
+
+
+def _whose(facts: Facts, model: Id | None) -> str:
+    return f"all runs of {facts.model(model).name}" if model else "all runs"
+
+
+def study_cost(facts: Facts, model: Id | None = None, part: str = "all") -> Quantity:
+    columns = STUDY_PARTS[choose("part", part, STUDY_PARTS)]
+    spent = {
+        run.id: sum(seconds)
+        for run in runs_of(facts, model)
+        if (seconds := [getattr(run, name) for name in columns if getattr(run, name) is not None])
+    }
+    if not spent:
+        raise UnavailableError("the runs record no such cost.")
+    return Quantity(
+        sum(spent.values()) / SECONDS_PER_HOUR,
+        UNITS["cuda" if part == "gpu" else "cpu"],
+        f"Measured cost of {_whose(facts, model)}" + ("" if part == "all" else f" ({part})"),
+        "table-study-cost",
+        tuple(spent),
+    )
+
+
+def early_stops(facts: Facts, model: Id | None = None) -> Quantity:
+    if not (runs := [run for run in runs_of(facts, model) if run.early_stopped is not None]):
+        raise UnavailableError("the runs do not record how training ended.")
+    label = f"Runs that stopped early, among {_whose(facts, model)}"
+    stopped = tuple(run.id for run in runs if run.early_stopped)
+    return Quantity(len(stopped), label=label, anchor="table-study-cost", runs=stopped)
+
+
+def priced(facts: Facts, target: Id, device: str) -> list[tuple[Quantity, Point]]:
+    """The points timed on one kind of device, cheapest first."""
+    points = [point for point in facts.select(None, target) if device_of(point) == device]
+    costs = [(cost(facts, *point.key[:3]), point) for point in points]
+    return sorted(costs, key=lambda pair: (pair[0].value, pair[1].mean))
+
+
+def frontier_points(facts: Facts, target: Id, device: str) -> list[Point]:
+    kept: list[Point] = []
+    for _, point in priced(facts, target, device):
+        if not kept or point.mean < kept[-1].mean:
+            kept.append(point)
+    return kept
+
+
+def frontier(facts: Facts, target: Id, device: str = "cpu") -> list[Result]:
+    if not (points := frontier_points(facts, target, choose("device", device, UNITS))):
+        raise UnavailableError(f"no {target} run has a cost in {UNITS[device]}.")
+    return [result(facts, point) for point in points]

@@ -1,0 +1,85 @@
+"""What the head start is worth: the delta target against the direct one."""
+
+import math
+from itertools import accumulate
+
+from headstart.report.facts import Facts, Id, Point, Size
+from headstart.report.quantity import Limit, Quantity, UnavailableError
+from headstart.report.uncertainty import compare
+from headstart.report.vocabulary.accuracy import Result, result
+from headstart.report.vocabulary.costs import device_of, full_cost
+
+
+def paired_sizes(facts: Facts, model: Id) -> list[int]:
+    """Where the model has finished on both targets."""
+    direct = {point.key.size for point in facts.select(model, "direct")}
+    return [point.key.size for point in facts.select(model, "delta") if point.key.size in direct]
+
+
+def error_ratio(facts: Facts, model: Id, size: Size = None) -> Quantity:
+    if size is None and (both := paired_sizes(facts, model)):
+        size = both[-1]
+    delta = facts.point(model, "delta", size)
+    direct = facts.point(model, "direct", delta.key.size)
+    label = f"Direct over delta error of {facts.model(model).name} at {delta.key.size:,} structures"
+    return Quantity(
+        direct.mean / delta.mean, "×", label, "table-error-ratio", direct.ids + delta.ids
+    )
+
+
+def error_ratios(facts: Facts, size: Size = None) -> list[Quantity]:
+    ratios = [
+        error_ratio(facts, model, each)
+        for model in facts.models
+        for each in paired_sizes(facts, model)
+        if size is None or size == each
+    ]
+    if not ratios:
+        raise UnavailableError("no model has finished on both targets at such a size.")
+    return ratios
+
+
+def size_needed(sizes: list[int], errors: list[float], wanted: float) -> tuple[float, Limit]:
+    """Where a curve's running minimum first reaches an error. Never beyond its ends."""
+    floor = list(accumulate(errors, min))
+    if wanted < floor[-1]:
+        return sizes[-1], "more than"
+    if wanted >= floor[0]:
+        return sizes[0], "less than" if wanted > floor[0] else ""
+    after = next(at for at, error in enumerate(floor) if error <= wanted)
+    share = math.log(wanted / floor[after - 1]) / math.log(floor[after] / floor[after - 1])
+    return sizes[after - 1] * (sizes[after] / sizes[after - 1]) ** share, ""
+
+
+def data_factor(facts: Facts, model: Id, size: Size = None) -> Quantity:
+    delta = facts.require(model, "delta")[0] if size is None else facts.point(model, "delta", size)
+    direct = facts.require(model, "direct")
+    needed, bound = size_needed(
+        [point.key.size for point in direct], [point.mean for point in direct], delta.mean
+    )
+    label = f"How many times more data the direct target needs to match {facts.title(delta.key)}"
+    runs = delta.ids + tuple(run for point in direct for run in point.ids)
+    return Quantity(needed / delta.key.size, "×", label, "table-data-factor", runs, bound)
+
+
+def _wins(facts: Facts, beyond_noise: bool) -> list[Point]:
+    """The delta points that are better than the best direct one."""
+    rival = min(facts.require(None, "direct"), key=lambda point: point.mean)
+    wins = [point for point in facts.require(None, "delta") if point.mean < rival.mean]
+    if beyond_noise:
+        wins = [p for p in wins if compare(facts.estimate(p), facts.estimate(rival)) == "lower"]
+    if not wins:
+        relation = "beats" if beyond_noise else "has a lower error than"
+        raise UnavailableError(f"no delta run {relation} {facts.title(rival.key)}.")
+    return wins
+
+
+def cheapest_win(facts: Facts, beyond_noise: bool = True) -> Result:
+    if not (wins := [point for point in _wins(facts, beyond_noise) if device_of(point) == "cpu"]):
+        raise UnavailableError("none of the winning delta runs has a cost in core-hours.")
+    return result(facts, min(wins, key=lambda point: full_cost(facts, *point.key[:3])))
+
+
+def smallest_win(facts: Facts, beyond_noise: bool = True) -> Result:
+    wins = _wins(facts, beyond_noise)
+    return result(facts, min(wins, key=lambda point: (point.key.size, point.mean)))
