@@ -1,0 +1,1 @@
+"""`headstart verify`: the results file, the site's sources, its build, and outside articles."""

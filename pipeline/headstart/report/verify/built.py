@@ -1,0 +1,117 @@
+"""Level 3: the built site, against a build made now."""
+
+import filecmp
+import os
+import tempfile
+from collections.abc import Iterator
+from difflib import SequenceMatcher
+from itertools import zip_longest
+from pathlib import Path
+
+from bs4 import Tag
+
+from headstart.errors import InputError
+from headstart.report.verify.documents import parse_html, read_html, read_text
+from headstart.report.verify.findings import Check, Finding, counted, shown
+from headstart.report.verify.project import EXTENSION, Project, mkdocs_errors, read_project
+
+_CURE = "the build is stale or was edited. Run `mkdocs build`"
+_BOUND = "[data-hs-value], [data-hs-claim], [data-hs-figure]"
+
+
+def check_build(project: Project, results: Path, build: Path) -> Check:
+    pages = [file.dest_uri for file in project.pages.values()]
+    with tempfile.TemporaryDirectory() as folder:
+        fresh = Path(folder)
+        _build(project.file, results, fresh)
+        problems = [
+            (build / page, problem)
+            for page in pages
+            for problem in _page_problems(build / page, fresh / page)
+        ]
+        problems += _download_problems(build, fresh)
+    for page in sorted(build.rglob("*.html")):
+        if page.relative_to(build).as_posix() not in pages and _is_bound(page):
+            problems.append((page, "prints bound values, but no source page gives them"))
+    faults = [Finding("build", shown(path), None, problem) for path, problem in problems]
+    notes = [Finding("build", shown(build), None, _CURE)] if faults else []
+    summary = f"{counted(len(pages), 'page')} against a fresh build"
+    return Check("build", shown(build), summary, faults, notes)
+
+
+def _build(config_file: Path, results: Path, folder: Path) -> None:
+    from mkdocs.commands.build import build
+
+    os.environ.setdefault("NO_MKDOCS_2_WARNING", "1")
+    config = read_project(config_file, folder).config
+    config.strict = False
+    config.mdx_configs.setdefault(EXTENSION, {})["results"] = str(results.absolute())
+    with mkdocs_errors(config_file):
+        config.plugins.on_startup(command="build", dirty=False)
+        try:
+            build(config)
+        finally:
+            config.plugins.on_shutdown()
+
+
+def _download_problems(build: Path, fresh: Path) -> Iterator[tuple[Path, str]]:
+    for wanted in sorted(fresh.rglob("*.parquet")):
+        offered = build / wanted.relative_to(fresh)
+        if not offered.is_file():
+            yield offered, "is missing"
+        elif not filecmp.cmp(offered, wanted, shallow=False):
+            yield offered, "is not the current file"
+
+
+def _is_bound(page: Path) -> bool:
+    html = page.read_bytes()
+    return b"data-hs-" in html and bool(parse_html(html.decode(errors="replace")).select(_BOUND))
+
+
+def _page_problems(built: Path, fresh: Path) -> Iterator[str]:
+    if not built.is_file():
+        yield "is missing"
+        return
+    if filecmp.cmp(built, fresh, shallow=False):
+        return
+    try:
+        seen, wanted = _content(built), _content(fresh)
+    except InputError:
+        yield "is not a readable page"
+        return
+    if problems := [*_figure_problems(seen, wanted), *_text_problems(seen, wanted)]:
+        yield from problems
+    elif list(_marks(seen)) != list(_marks(wanted)):
+        yield "the notes or markup of its bound values differ from what the file gives now"
+
+
+def _content(page: Path) -> Tag:
+    """Without the theme's frame, which differs between MkDocs and Zensical."""
+    root = parse_html(read_text(page))
+    return root.select_one("article") or root.select_one("main, [role=main]") or root
+
+
+def _figure_problems(seen: Tag, wanted: Tag) -> Iterator[str]:
+    """Compares the figures with their downloads, and takes them out of both pages."""
+    figures = (
+        [each.extract() for each in page.select("[data-hs-figure]")] for page in (seen, wanted)
+    )
+    for built, fresh in zip_longest(*figures):
+        if fresh is None:
+            yield f"the figure {built['data-hs-figure']} has no source"
+        elif built != fresh:
+            yield f"the figure {fresh['data-hs-figure']} is not what the file gives now"
+
+
+def _text_problems(seen: Tag, wanted: Tag) -> Iterator[str]:
+    built, fresh = (read_html(page).text.replace("¶", " ").split() for page in (seen, wanted))
+    for change, start, end, low, high in SequenceMatcher(None, built, fresh).get_opcodes():
+        if change != "equal":
+            reads, should = " ".join(built[start:end]), " ".join(fresh[low:high])
+            context = " ".join(built[max(start - 6, 0) : start])
+            yield f'after "{context}" it reads "{reads[:120]}", where "{should[:120]}" is due'
+
+
+def _marks(content: Tag) -> Iterator[dict[str, object]]:
+    for element in content.select(_BOUND):
+        yield {name: value for name, value in element.attrs.items() if name != "href"}
