@@ -2,6 +2,8 @@
 
 import hashlib
 import inspect
+import math
+import struct
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cache, wraps
 from itertools import count
@@ -10,7 +12,6 @@ from types import FunctionType
 from typing import Any
 
 import numba
-import numpy as np
 import torch
 from llvmlite import ir
 from numba.extending import intrinsic
@@ -26,7 +27,7 @@ _KINDS = {torch.float32: ir.FloatType(), torch.float64: ir.DoubleType(), torch.i
 def kernel(*, fixed_shapes: bool) -> Callable[[Body], Body]:
     """Make a function written in the language of `vectors` callable on CPU tensors.
 
-    A tensor reaches the body as an `Array`, an integer as a `Value`, and a list as a list of them.
+    A tensor reaches the body as an `Array`, a float as a `Value`, and a list as a list of them.
     Keyword arguments are constants, and the body is compiled for each choice of them. With
     `fixed_shapes`, so is every axis but the first, and tensors must be contiguous.
     """
@@ -36,41 +37,50 @@ def kernel(*, fixed_shapes: bool) -> Callable[[Body], Body]:
         def call(*arguments: Any, **constants: Hashable) -> None:
             words: list[int] = []
             layout = _flatten(arguments, words, fixed_shapes)
-            _compile(body, layout, tuple(constants.items()))(np.array(words, np.int64))
+            _compile(body, layout, tuple(constants.items()))(struct.pack(f"{len(words)}q", *words))
 
         return call
 
     return decorate
 
 
-def _flatten(argument: Any, words: list[int], fixed_shapes: bool) -> Any:
+def _flatten(arguments: Sequence[Any], words: list[int], fixed_shapes: bool) -> tuple[Any, ...]:
     """Append what varies between calls to `words`, and return what is compiled in."""
-    if isinstance(argument, int):
-        words.append(argument)
-        return ("integer",)
-    if not isinstance(argument, torch.Tensor):
-        return ("list", *[_flatten(each, words, fixed_shapes) for each in argument])
-    if not argument.is_cpu or (fixed_shapes and not argument.is_contiguous()):
-        raise ValueError("this kernel takes contiguous tensors on the CPU")
-    shape, strides = argument.shape, argument.stride()
-    if fixed_shapes:
-        words += (argument.data_ptr(), shape[0])
-        return ("fixed", argument.dtype, *shape[1:])
-    words += (argument.data_ptr(), *shape, *strides)
-    return ("strided", argument.dtype, len(shape), strides[-1] == 1)
+    layout: list[tuple[Any, ...]] = []
+    for each in arguments:
+        if each is None:
+            layout.append(("none",))
+        elif type(each) is float:
+            words += struct.unpack("q", struct.pack("d", each))
+            layout.append(("real",))
+        elif type(each) is list:
+            layout.append(("list", *_flatten(each, words, fixed_shapes)))
+        elif not each.is_cpu or (fixed_shapes and not each.is_contiguous()):
+            raise ValueError("this kernel takes contiguous tensors on the CPU")
+        elif fixed_shapes:
+            length, *others = each.shape
+            words += (each.data_ptr(), length)
+            layout.append(("fixed", each.dtype, *others))
+        else:
+            strides = each.stride()
+            words += (each.data_ptr(), *each.shape, *strides)
+            layout.append(("strided", each.dtype, len(strides), strides[-1] == 1))
+    return tuple(layout)
 
 
 def _rebuild(layout: Any, words: Iterator[Value]) -> Any:
-    """The inverse of `_flatten`, inside the kernel."""
+    """The inverse of `_flatten` for one argument, inside the kernel."""
     form, *details = layout
-    if form == "integer":
-        return next(words)
+    if form == "none":
+        return None
+    if form == "real":
+        return Value(BUILDER.get().bitcast(next(words).code, ir.DoubleType()))
     if form == "list":
         return [_rebuild(each, words) for each in details]
     kind = _KINDS[details.pop(0)]
     pointer = BUILDER.get().inttoptr(next(words).code, kind.as_pointer())
     if form == "fixed":
-        steps = [int(np.prod(details[axis:])) for axis in range(len(details) + 1)]
+        steps = [math.prod(details[axis:]) for axis in range(len(details) + 1)]
         return Array(pointer, kind, [next(words), *details], steps)
     axes, contiguous = details
     shape, strides = ([next(words) for _ in range(axes)] for _ in range(2))
@@ -86,10 +96,10 @@ def _entry(words: Any) -> None:
 def _compile(body: Body, layout: Any, constants: tuple[tuple[str, Hashable], ...]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        words = Array(data, INDEX, (), (1,))
+        words = Array(builder.bitcast(data, INDEX.as_pointer()), INDEX, (), (1,))
         token = BUILDER.set(builder)
         try:
-            body(*_rebuild(layout, (words[place] for place in count())), **dict(constants))
+            body(*_rebuild(("list", *layout), (words[n] for n in count())), **dict(constants))
         finally:
             BUILDER.reset(token)
         return context.get_dummy_value()

@@ -104,6 +104,11 @@ def _directions(
     return [(first, second, ahead), (second, first, back)]
 
 
+def _prefetch(filters,pair,span):
+    for row in rows_of([filters], pair + 2):
+        row.prefetch(span.start)
+
+
 @kernel(fixed_shapes=True)
 def _convolve(
     first: Array,
@@ -119,6 +124,7 @@ def _convolve(
     for pair in loop(0, filters.shape[0]):
         directions = _directions(first[pair], second[pair], harmonics.at(pair), terms)
         for span in lanes(filters):
+            _prefetch(filters, pair, span)
             weights = {k: filters[pair, k, span] for k in sorted({t.filter for t in terms})}
             for receiver, sender, factors in directions:
                 inputs = [row[span] for row in rows_of(features, sender)]
@@ -147,6 +153,8 @@ def _convolve_back(
     for pair in loop(0, filters.shape[0]):
         directions = _directions(first[pair], second[pair], harmonics.at(pair), terms)
         for span in lanes(filters):
+            _prefetch(filters, pair, span)
+            _prefetch(by_filters, pair, span)
             by_weights: dict[int, Number] = defaultdict(float)
             for receiver, sender, factors in directions:
                 gradients, inputs = rows_of(by_sums, receiver), rows_of(features, sender)

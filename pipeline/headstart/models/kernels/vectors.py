@@ -58,6 +58,16 @@ class Value:
     def __mul__(self, other: Number) -> "Value":
         return self._apply("mul", other)
 
+    def __floordiv__(self, other: Index) -> "Value":
+        return self._apply("sdiv", other)
+
+    def __rfloordiv__(self, other: int) -> "Value":
+        return Value(INDEX(other)) // self
+
+    def cast(self, kind: Any) -> "Value":
+        """A float64 as the given type of real number."""
+        return Value(BUILDER.get().fptrunc(self.code, kind))
+
     __radd__ = __add__
     __rmul__ = __mul__
 
@@ -99,6 +109,20 @@ class Span(NamedTuple):
 
 
 @dataclass(frozen=True)
+class Variable:
+    """A vector that keeps its value across the turns of a machine loop."""
+
+    pointer: Any
+
+    @property
+    def value(self) -> Value:
+        return Value(BUILDER.get().load(self.pointer))
+
+    def add(self, amount: Value) -> None:
+        BUILDER.get().store((self.value + amount).code, self.pointer)
+
+
+@dataclass(frozen=True)
 class Array:
     """A view of memory, with no bounds checks. Strides count entries."""
 
@@ -116,8 +140,9 @@ class Array:
         """The entries that one register holds."""
         return vector_bytes() // self.itemsize
 
-    def transposed(self) -> "Array":
-        return Array(self.pointer, self.kind, self.shape[::-1], self.strides[::-1])
+    def after(self, rows: Index) -> "Array":
+        """The view that starts so many rows later."""
+        return Array(self.at(rows).pointer, self.kind, self.shape, self.strides)
 
     def at(self, *index: Index) -> "Array":
         """The view that remains when the leading axes are fixed."""
@@ -125,13 +150,19 @@ class Array:
         pointer = BUILDER.get().gep(self.pointer, [_as(INDEX, offset)])
         return Array(pointer, self.kind, self.shape[len(index) :], self.strides[len(index) :])
 
-    def scratch(self, *shape: int) -> "Array":
-        """An uninitialised array of this type on the stack, of one or two axes."""
-        rows, columns = (1, *shape)[-2:]
-        room = cgutils.alloca_once(BUILDER.get(), ir.ArrayType(self.kind, rows * columns))
+    def variable(self, width: int) -> Variable:
+        """A vector of this type, starting at zero."""
+        zero = ir.VectorType(self.kind, width)(None)
+        return Variable(cgutils.alloca_once_value(BUILDER.get(), zero))
+
+    def scratch(self, rows: int, columns: int) -> "Array":
+        """An uninitialised array of this type on the stack."""
+        # numba's `alloca_once` would clear it, with one instruction for each entry.
+        with BUILDER.get().goto_entry_block():
+            room = BUILDER.get().alloca(ir.ArrayType(self.kind, rows * columns))
         room.align = vector_bytes()
         pointer = BUILDER.get().bitcast(room, self.kind.as_pointer())
-        return Array(pointer, self.kind, shape, (columns, 1)[-len(shape) :])
+        return Array(pointer, self.kind, (rows, columns), (columns, 1))
 
     def _locate(self, index: Any) -> tuple[Any, Any]:
         *leading, last = index if type(index) is tuple else (index,)
