@@ -152,7 +152,7 @@ def _page_changes(old: Bound, new: Bound) -> Iterator[Change]:
         pairs.append((was, now and come.pop(come.index(now))))
     pairs += [(None, value) for value in come]
     for first, second in pairs:
-        texts = [value and value.text for value in (first, second)]
+        texts = [value.text if value else None for value in (first, second)]
         if (value := second or first) and texts[0] != texts[1]:
             yield Change("numbers", f"{value.place} {value.label or value.expression}", *texts)
 

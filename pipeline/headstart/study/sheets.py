@@ -70,13 +70,13 @@ def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
 def _workbook(path: Path) -> list[Sheet]:
     from python_calamine import CalamineError, CalamineWorkbook
 
-    sheets = []
+    sheets, has_merges = [], path.suffix.lower() != ".ods"
     try:
         with CalamineWorkbook.from_path(path) as book:
             for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name)
+                sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
                 cells = sheet.to_python(skip_empty_area=False)
-                for (top, left), (bottom, _) in sheet.merged_cell_ranges or ():
+                for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
                     for row in cells[top + 1 : bottom + 1]:  # a model named once beside its runs
                         row[left : left + 1] = cells[top][left : left + 1]
                 places = [f"sheet {name!r}, row {row}" for row in range(1, len(cells) + 1)]

@@ -15,7 +15,7 @@ from headstart.study.sheets import Row, Sheet, read_sheets
 
 HEADER_WITHIN_ROWS = 100
 
-_HEADING = re.compile(r"(?P<name>.*?)(?:[(\[](?P<unit>[^()\[\]]*)[)\]])?", re.DOTALL)
+_WITH_UNIT = re.compile(r"(?P<name>[^(\[]*)[(\[](?P<unit>.*)[)\]]")
 _NO_VALUE = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
 
@@ -129,13 +129,16 @@ def read_table(
     place, headings = header[0], [_text(cell) for cell in header[1]]
 
     positions: dict[str, int] = {}
+    units = {}
     for position, heading in enumerate(headings):
-        column = known.get(_heading(heading)[0])
+        column, unit = _heading(heading, known)
         if column and positions.setdefault(column, position) != position:
             raise InputError(
                 f"{path}, {place}: both {headings[positions[column]]!r} and {heading!r} name the "
                 f"column {column!r}. Rename or delete one."
             )
+        if column and unit:
+            units[column] = unit
 
     # Joined files repeat their header.
     rows = [row for row in source.rows if any(map(_text, row[1])) and row[1] != header[1]]
@@ -147,7 +150,7 @@ def read_table(
         path,
         places=tuple(place for place, _ in rows),
         columns={name: [cells[at] for _, cells in rows] for name, at in positions.items()},
-        units={name: unit for name, at in positions.items() if (unit := _heading(headings[at])[1])},
+        units=units,
         ignored=tuple(h for at, h in enumerate(headings) if h and at not in positions.values()),
     )
 
@@ -174,7 +177,7 @@ def _find_header(
     for sheet in sheets:
         for row in islice(sheet.rows, HEADER_WITHIN_ROWS):
             headings = [text for cell in row[1] if (text := _text(cell))]
-            present = {known.get(_heading(text)[0]) for text in headings}
+            present = {_heading(text, known)[0] for text in headings}
             missing = [column for column in required if column not in present]
             if not missing:
                 found.append((sheet, row))
@@ -215,11 +218,12 @@ def _check_widths(path: Path, headings: Sequence[str], rows: Sequence[Row]) -> N
             )
 
 
-def _heading(text: str) -> tuple[str, str]:
-    """A heading's plain name and its unit."""
-    match = _HEADING.fullmatch(text)
-    assert match is not None
-    return plain_name(match["name"]), (match["unit"] or "").strip()
+def _heading(text: str, known: Mapping[str, str]) -> tuple[str | None, str]:
+    """The column that a heading names, and the unit in its brackets."""
+    match = _WITH_UNIT.fullmatch(text)
+    if plain_name(text) in known or not match:
+        return known.get(plain_name(text)), ""
+    return known.get(plain_name(match["name"])), match["unit"].strip()
 
 
 def _text(cell: object) -> str:

@@ -1,6 +1,5 @@
 """Level 4: an outside article, such as the copy on a blog."""
 
-from collections.abc import Callable
 from html import escape
 from pathlib import Path
 
@@ -13,6 +12,7 @@ from headstart.report.verify.documents import line_of, read_article, read_text, 
 from headstart.report.verify.findings import Check, Finding, counted, shown
 from headstart.report.verify.matching import compare
 from headstart.report.verify.passages import Passage, passages
+from headstart.report.verify.project import Project
 from headstart.report.verify.sources import typed_numbers
 
 _HOW_TO_TIE = (
@@ -22,13 +22,8 @@ _HOW_TO_TIE = (
 
 
 def check_article(
-    path: Path,
-    facts: Facts,
-    binding: Binding,
-    bindings_file: str = "the bindings",
-    convert: Callable[[str], str] = to_html,
+    path: Path, facts: Facts, binding: Binding, bindings_file: str, project: Project | None
 ) -> Check:
-    """`convert` turns the source's Markdown into HTML as its site does."""
     name, raw = shown(path), read_text(path)
     article = read_article(path, raw, binding.selector, binding.section)
     if not article.tokens:
@@ -39,7 +34,9 @@ def check_article(
     if binding.source:
         bound = bind(read_text(binding.source), facts, shown(binding.source))
         faults += [Finding("article", *fault.place, fault.message) for fault in bound.faults]
-        source = passages(bound, convert)
+        source = (
+            passages(bound, project.convert, project.cache) if project else passages(bound, to_html)
+        )
     phrases, problems = _phrases(binding, facts, bindings_file)
     faults += [Finding("article", bindings_file, None, problem) for problem in problems]
 

@@ -88,6 +88,8 @@ def _page_problems(built: Path, fresh: Path) -> Iterator[str]:
 def _content(page: Path) -> Tag:
     """Without the theme's frame, which differs between MkDocs and Zensical."""
     root = parse_html(read_text(page))
+    for element in root.select("[data-search-exclude]"):
+        del element["data-search-exclude"]  # Zensical drops it
     return root.select_one("article") or root.select_one("main, [role=main]") or root
 
 

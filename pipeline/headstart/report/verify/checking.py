@@ -55,7 +55,8 @@ def verify(request: Request) -> list[Check]:
     if not (project or request.article or request.bindings):
         return checks
     asked = request.article or request.config or request.build or request.bindings
-    if project and not asked and path.resolve() != project.results.resolve():
+    is_other_file = project is not None and path.resolve() != project.results.resolve()
+    if project and is_other_file and not asked:
         reason = (
             f"it is built from {shown(project.results)}; pass --config to check it all the same"
         )
@@ -66,6 +67,8 @@ def verify(request: Request) -> list[Check]:
     facts = Facts(results)
     if project and not request.article:
         checks += _site_checks(project, facts, path, request.build)
+    if is_other_file and not (request.article or request.bindings):
+        return checks  # the listed articles quote the site's own file
     return checks + _article_checks(request, project, facts)
 
 
@@ -103,7 +106,7 @@ def _article_checks(request: Request, project: Project | None, facts: Facts) -> 
     from headstart.report.syntax import binds
     from headstart.report.verify.article import check_article
     from headstart.report.verify.bindings import Binding, read_bindings
-    from headstart.report.verify.documents import MARKDOWN_SUFFIXES, read_text, to_html
+    from headstart.report.verify.documents import MARKDOWN_SUFFIXES, read_text
     from headstart.report.verify.sources import check_sources
 
     file = request.bindings or (project.file.parent if project else Path()) / BINDINGS
@@ -119,8 +122,7 @@ def _article_checks(request: Request, project: Project | None, facts: Facts) -> 
             raise InputError(f"{file}: names no `file`. Add it, or run `headstart verify ARTICLE`.")
         default = project.article if project and not binding.phrases else None
         binding = binding.model_copy(update={"source": request.source or binding.source or default})
-        convert = project.convert if project else to_html
-        checks.append(check_article(path, facts, binding, shown(file), convert))
+        checks.append(check_article(path, facts, binding, shown(file), project))
     return checks
 
 

@@ -2,11 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from decimal import Decimal
 from itertools import pairwise
 
-from headstart.report.bound import Bound, Claim, Value, fill_placeholders
+from headstart.report.bound import Bound, Claim, Value
+from headstart.report.cache import Cache
 from headstart.report.verify.documents import Reading, parse_html, read_html
 from headstart.report.verify.wording import Number, Token, agrees, numbers
 
@@ -44,7 +45,7 @@ class Passage:
     claims: tuple[Claim, ...]
     is_bound: bool
     """It prints something from the results file, be it only a name."""
-    is_sentence: bool = True
+    is_sentence: bool
     """Words added before or after it would change what it says."""
 
     @property
@@ -62,25 +63,34 @@ def sentences(reading: Reading) -> list[range]:
     return [range(*pair) for pair in pairwise([*starts, len(reading.tokens)])]
 
 
-def passages(bound: Bound, convert: Callable[[str], str], *, phrase: bool = False) -> list[Passage]:
+def passages(
+    bound: Bound, convert: Callable[[str], str], cache: Cache | None = None, *, phrase: bool = False
+) -> list[Passage]:
     """The sentences of a page, or the one passage that a quoted `phrase` is."""
-    tables = [figure.html() if figure.kind == "table" else "" for figure in bound.figures]
-    reading = read_html(parse_html(fill_placeholders(convert(bound.markdown), tables)))
+    root = parse_html(bound.expand(convert(bound.markdown), cache))
+    for link in root.select(".hs-download"):  # a copy may have it beside the caption, or not
+        link.extract()
+    reading = read_html(root)
     ties, claims, printed = _annotations(reading, bound)
+    captions = {
+        at
+        for start, end, element in reading.spans
+        if element.name == "figcaption"
+        for at in reading.within(start, end)
+    }
+    is_fragment = phrase and not reading.text.rstrip().endswith((".", "!", "?"))
     whole = [range(len(reading.tokens))] if reading.tokens else []
-    found = [
+    return [
         Passage(
             reading.quote(span),
             tuple(reading.tokens[span.start : span.stop]),
             tuple(ties.get(at) for at in span),
             tuple(dict.fromkeys(claim for at in span for claim in claims[at])),
             is_bound=not printed.isdisjoint(span),
+            is_sentence=not is_fragment and span.start not in captions,
         )
         for span in (whole if phrase else sentences(reading))
     ]
-    if phrase and not reading.text.rstrip().endswith((".", "!", "?")):
-        return [replace(passage, is_sentence=False) for passage in found]
-    return found
 
 
 def _annotations(
@@ -108,12 +118,13 @@ def _annotations(
         if element.name in ("code", "pre"):
             tie(reading.within(start, end), "the source", lambda _: None)
         elif element.has_attr("data-hs-figure"):
-            tie(reading.within(start, end), f"the table {element['data-hs-figure']}", _as_printed)
-            printed.update(reading.within(start, end))
+            tie(reading.within(start, end), str(element["data-hs-figure"]), _as_printed)
+            if element.find("table"):
+                printed.update(reading.within(start, end))
         elif element.has_attr("data-hs-claim"):
             for at in reading.within(start, end):
                 claims[at].append(bound.claims[int(str(element["data-hs-index"]))])
-        elif alike := values.get((element.get("data-hs-value"), element.get_text())):
+        elif alike := values.get((str(element.get("data-hs-value")), element.get_text())):
             value = alike.pop(0) if len(alike) > 1 else alike[0]
             tie(reading.within(start, end), value.expression, _exact(value))
             if value.kind != "literal":

@@ -14,6 +14,7 @@ from mkdocs.exceptions import MkDocsException
 from mkdocs.structure.files import File, get_files
 
 from headstart.errors import InputError
+from headstart.report.cache import Cache
 from headstart.report.syntax import binds
 from headstart.report.verify.documents import read_text
 
@@ -38,6 +39,10 @@ class Project:
     @property
     def build(self) -> Path:
         return Path(self.config.site_dir)
+
+    @property
+    def cache(self) -> Cache:
+        return Cache(self.file.parent / ".cache" / "headstart")
 
     @property
     def article(self) -> Path | None:
