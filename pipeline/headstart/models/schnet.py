@@ -1,13 +1,16 @@
 """SchNetPack's SchNet."""
 
+import warnings
+
 import torch
 from pydantic import Field
-from schnetpack import properties
-from schnetpack.atomistic import Atomwise
-from schnetpack.nn import CosineCutoff, GaussianRBF
-from schnetpack.representation import SchNet as Representation
 
+from headstart.models.elements import require_elements_up_to
 from headstart.models.graph import Graph, GraphNetwork
+from headstart.models.kernels.activations import shifted_softplus
+from headstart.models.kernels.convolution import convolve
+from headstart.models.kernels.layers import apply
+from headstart.models.kernels.linear import linear
 from headstart.validation import Record
 
 
@@ -32,23 +35,51 @@ class SchNet(GraphNetwork):
 
     def __init__(self, settings: SchNetSettings, elements: tuple[int, ...], *, fast: bool) -> None:
         super().__init__(settings, elements, fast=fast)
+        # The import takes seconds, and the library's dependencies warn about their own code.
+        with warnings.catch_warnings(action="ignore"):
+            from schnetpack.atomistic import Atomwise
+            from schnetpack.nn import CosineCutoff, GaussianRBF
+            from schnetpack.representation import SchNet as Representation
+
         self.representation = Representation(
             settings.features,
             settings.interactions,
             GaussianRBF(settings.radial_functions, settings.cutoff),
             CosineCutoff(settings.cutoff),
         )
+        require_elements_up_to(self.representation.embedding.num_embeddings - 1, self)
         self.readout = Atomwise(settings.features)
         # The library starts near 1.5 per atom, far outside targets of unit spread per √atom.
         torch.nn.init.zeros_(self.readout.outnet[-1].weight)
 
+    @classmethod
+    def has_fast_path(cls, settings: SchNetSettings) -> bool:
+        return True
+
     def forward(self, batch: Graph) -> torch.Tensor:
+        if self.fast:
+            return batch.sum_over_atoms(self.readout.outnet(self._fast_features(batch))[:, 0])
         energies: torch.Tensor = self.readout(self.representation(library_inputs(batch)))["y"]
         return energies
+
+    def _fast_features(self, batch: Graph) -> torch.Tensor:
+        """The library's representation, with one filter for both directions of a pair."""
+        distances = batch.vectors.norm(dim=1)
+        basis = self.representation.radial_basis(distances)
+        fading = self.representation.cutoff_fn(distances)[:, None]
+        features: torch.Tensor = self.representation.embedding(batch.numbers)
+        for block in self.representation.interactions:
+            filters = _two_layers(basis, block.filter_network)
+            sent = linear(features, block.in2f.weight)
+            received = convolve(sent[:, None], filters[:, None], batch.pairs, fading)
+            features = features + _two_layers(received.squeeze(1), block.f2out)
+        return features
 
 
 def library_inputs(batch: Graph) -> dict[str, torch.Tensor]:
     """The batch as SchNetPack takes it, with each pair in both directions."""
+    from schnetpack import properties
+
     first, second = batch.pairs
     return {
         properties.Z: batch.numbers,
@@ -57,3 +88,9 @@ def library_inputs(batch: Graph) -> dict[str, torch.Tensor]:
         properties.Rij: torch.cat([batch.vectors, -batch.vectors]),
         properties.idx_m: batch.owner,
     }
+
+
+def _two_layers(x: torch.Tensor, layers: torch.nn.Sequential) -> torch.Tensor:
+    first, second = layers
+    hidden = apply(shifted_softplus, linear(x, first.weight, first.bias))
+    return linear(hidden, second.weight, second.bias)
