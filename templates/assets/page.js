@@ -1,7 +1,10 @@
 // Tooltips and legend highlighting. The page is complete without them.
 (() => {
   document.documentElement.classList.add("hs-scripted");
-  const tip = document.querySelector(".hs-tip") ?? document.createElement("div");
+  // The theme leaves its search dialog without a name for screen readers.
+  document.querySelector(".md-search")?.setAttribute("aria-label", "Search");
+
+  const tip = document.createElement("div");
   Object.assign(tip, { className: "hs-tip", hidden: true, ariaHidden: "true" });
   document.body.append(tip);
 

@@ -1,96 +1,25 @@
 """Binds a Markdown source to a results file. It knows no site generator."""
 
-import inspect
 import traceback
-from collections.abc import Callable
-from typing import Any, NoReturn
 
-from jinja2 import FunctionLoader, StrictUndefined, TemplateNotFound, TemplateSyntaxError
-from jinja2.runtime import Context, Macro
-from jinja2.sandbox import ImmutableSandboxedEnvironment
-from jinja2.utils import missing
+from jinja2 import FunctionLoader, TemplateNotFound, TemplateSyntaxError
 
-from headstart.errors import InputError, suggest
+from headstart.errors import InputError
 from headstart.report.bound import Bound, Fault, Place
 from headstart.report.cache import TEMPLATES
 from headstart.report.facts import Facts
-from headstart.report.figures.catalogue import chart, table
-from headstart.report.markup import Html, Links
+from headstart.report.markup import Links
 from headstart.report.outline import Outline
 from headstart.report.quantity import Quantity, as_quantity, maybe
 from headstart.report.recorder import PAGE_FAULTS, Recorder, reason
 from headstart.report.rewrite import rewrite
+from headstart.report.sandbox import FUNCTIONS, Offered, Sandbox, Unknown
 from headstart.report.vocabulary import FILTERS
-from headstart.report.vocabulary import FUNCTIONS as QUANTITIES
 
-FUNCTIONS: dict[str, Callable[..., object]] = QUANTITIES | {"table": table, "chart": chart}
 _NOTES = "notes."
 
 
-class _Unknown(StrictUndefined):
-    """Fails on any use, and names the nearest thing that exists."""
-
-    def _fail_with_undefined_error(self, *args: Any, **kwargs: Any) -> NoReturn:
-        name, owner = str(self._undefined_name), self._undefined_obj
-        if self._undefined_hint:
-            raise InputError(self._undefined_hint)
-        if owner is missing:
-            raise InputError(f"unknown name {name!r}. {_nearest(name)}")
-        parts = [part for part in dir(owner) if not part.startswith("_")]
-        raise InputError(f"there is no part {name!r}. {suggest(name, parts)}")
-
-    __call__ = __str__ = __bool__ = __iter__ = __eq__ = __ne__ = _fail_with_undefined_error
-    __hash__ = _fail_with_undefined_error
-
-
-class _Sandbox(ImmutableSandboxedEnvironment):
-    def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:  # type: ignore[override]
-        """An author's macro returns Markdown that is already bound, not text to escape."""
-        answer = super().call(context, function, *args, **kwargs)
-        return Html(answer) if isinstance(function, Macro) else answer
-
-
-def _nearest(name: str) -> str:
-    hint = suggest(name, FUNCTIONS)
-    return hint if hint.startswith("Did") else "Text, such as a model's id, goes in quotes."
-
-
-def _offered(name: str, function: Callable[..., object], facts: Facts, log: Recorder) -> Any:
-    """The function as a page calls it: without `facts`, and with each answer noted."""
-
-    def call(*args: object, **kwargs: object) -> object:
-        for argument in (*args, *kwargs.values()):
-            if isinstance(argument, _Unknown):
-                argument()
-        try:
-            answer = function(facts, *args, **kwargs)
-        except TypeError:
-            try:
-                inspect.signature(function).bind(facts, *args, **kwargs)
-            except TypeError as error:
-                raise InputError(f"{error}. Write {usage(name, function)}.") from None
-            raise
-        log.note_call(name, args, kwargs, answer)
-        return answer
-
-    return call
-
-
-def usage(name: str, function: Callable[..., object]) -> str:
-    """How a page calls a function."""
-    _, *parameters = inspect.signature(function).parameters.values()
-    spelt = (
-        each.name
-        if each.default is each.empty
-        else f'{each.name}="{each.default}"'
-        if isinstance(each.default, str)
-        else f"{each.name}={str(each.default).lower()}"
-        for each in parameters
-    )
-    return f"{name}({', '.join(spelt)})"
-
-
-def _environment(facts: Facts, links: Links, log: Recorder) -> ImmutableSandboxedEnvironment:
+def _environment(facts: Facts, links: Links, log: Recorder) -> Sandbox:
     def load(name: str) -> tuple[str, str, None] | None:
         if name.startswith(_NOTES):
             source, path = facts.description.notes.get(name.removeprefix(_NOTES)), name
@@ -100,9 +29,9 @@ def _environment(facts: Facts, links: Links, log: Recorder) -> ImmutableSandboxe
             path = f"templates/{name}"
         return None if source is None else (rewrite(f"{source}\n", path, log.tags), path, None)
 
-    environment = _Sandbox(
+    environment = Sandbox(
         loader=FunctionLoader(load),
-        undefined=_Unknown,
+        undefined=Unknown,
         comment_start_string="{# ",  # `{#id}` is Markdown's
         keep_trailing_newline=True,
         optimized=False,
@@ -110,7 +39,7 @@ def _environment(facts: Facts, links: Links, log: Recorder) -> ImmutableSandboxe
     environment.filters.update(FILTERS)
     del environment.filters["random"], environment.globals["lipsum"]  # builds are repeatable
     environment.globals.update(
-        {name: _offered(name, each, facts, log) for name, each in FUNCTIONS.items()},
+        {name: Offered(name, facts, log) for name in FUNCTIONS},
         maybe=maybe,
         page=Outline(facts, links),
         **log.handlers(),

@@ -155,7 +155,7 @@ class _Finisher(Postprocessor):
 
 
 class _LastStep(Treeprocessor):
-    """Adds the finisher only now: headings pass through the postprocessors earlier, on their own."""
+    """Adds the finisher only now, as headings go through the postprocessors earlier."""
 
     def __init__(self, md: Markdown, figures: list[str]) -> None:
         super().__init__(md)

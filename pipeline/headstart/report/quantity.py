@@ -109,7 +109,7 @@ class Quantity:
         raise InputError(f"the data cannot tell whether {self} is above or below {theirs}")
 
     def __eq__(self, other: object) -> bool:
-        return isinstance(other, Quantity | int | float) and self._order(other) == 0
+        return other is not None and self._order(other) == 0
 
     def __lt__(self, other: object) -> bool:
         return self._order(other) < 0
@@ -199,8 +199,10 @@ class Name:
         return hash(self.value)
 
     def __eq__(self, other: object) -> bool:
-        theirs = other.value if isinstance(other, Name) else other
-        if isinstance(theirs, str) and self.choices and theirs not in self.choices:
+        if other is None:
+            return False
+        theirs = other.value if isinstance(other, Name) else str(other)
+        if self.choices and theirs not in self.choices:
             raise InputError(f"unknown name {theirs!r}. {suggest(theirs, self.choices)}")
         return self.value == theirs
 

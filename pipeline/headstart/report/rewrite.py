@@ -10,13 +10,11 @@ from dataclasses import dataclass
 from jinja2 import TemplateSyntaxError
 
 from headstart.report.bound import Place
-from headstart.report.syntax import Token, tokens
+from headstart.report.syntax import STRING, Token, tokens
 
 _TAG = re.compile(r"\{[{%](-?)(.*?)(-?)[}%]\}", re.DOTALL)
 _CLAIM = re.compile(r"\s*(claim|endclaim)\b(.*)", re.DOTALL)
-_VARIABLE = re.compile(
-    r"""  "(?:[^"\\]|\\.)*" | '(?:[^'\\]|\\.)*' | (?<![\w.]) ([A-Za-z]\w*) """, re.X
-)
+_VARIABLE = re.compile(rf"{STRING} | (?<![\w.]) ([A-Za-z]\w*)", re.VERBOSE)
 _KEYWORDS = {"and", "or", "not", "in", "is", "if", "else", "loop", "caller", "self", "super"}
 
 

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterator
 from typing import NamedTuple
 
-_STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' """
+STRING = r""" "(?:[^"\\\n]|\\.)*+" | '(?:[^'\\\n]|\\.)*+' """
 _TOKEN = re.compile(
     rf"""
       (?P<front_matter> \A\ufeff?---[ \t]*\n (?=[\w"'\#]) .*? \n(?:---|\.\.\.)[ \t]*(?:\n|\Z) )
@@ -15,8 +15,8 @@ _TOKEN = re.compile(
     | (?P<html> <!--.*?--> | <(?P<element>pre|code)\b.*?</(?P=element)> )
     | (?P<raw> \{{%-?\s*raw\s*-?%\}} .*? \{{%-?\s*endraw\s*-?%\}} )
     | (?P<comment> \{{\#\s .*? \#\}} )
-    | (?P<value> \{{\{{ (?>{_STRING}|(?!\{{\{{).)*? \}}\}} )
-    | (?P<statement> \{{% (?>{_STRING}|(?!\{{%).)*? %\}} )
+    | (?P<value> \{{\{{ (?>{STRING}|(?!\{{\{{).)*? \}}\}} )
+    | (?P<statement> \{{% (?>{STRING}|(?!\{{%).)*? %\}} )
     | (?P<unclosed> \{{[{{%] )
     """,
     re.VERBOSE | re.DOTALL | re.MULTILINE,

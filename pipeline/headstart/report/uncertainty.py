@@ -71,16 +71,20 @@ def _margin(estimates: Iterable[Estimate], shares: NDArray[np.float64] | None) -
         if (spread := estimate.spread) is None:
             return None
         training[spread.source, spread.seeds - 1] += spread.deviation**2 / estimate.seeds
-    parts = [(variance, freedom) for (_, freedom), variance in training.items()]
-    if shares is not None:
+    parts = []
+    if total := sum(training.values()):
+        # Welch and Satterthwaite's degrees of freedom for a sum of estimated variances.
+        freedom = 1 / sum((part / total) ** 2 / own for (_, own), part in training.items())
+        parts.append((total, round(freedom, 2)))
+    if shares is not None and shares.any():
         count = len(shares)
         parts.append((float(shares @ shares) * count / (count - 1), count - 1))
-    total = sum(variance for variance, _ in parts)
-    if not total:
+    if not parts:
         return 0.0
-    # Welch and Satterthwaite's degrees of freedom for a sum of estimated variances.
-    freedom = 1 / sum((variance / total) ** 2 / freedom for variance, freedom in parts)
-    return student_t(round(freedom, 2)) * math.sqrt(total)
+    # Cochran and Cox's weighted t. Welch's rule would take two seeds that agree by luck as proof
+    # that training is quiet, and then cover the truth too seldom.
+    weighted = sum(variance * student_t(freedom) for variance, freedom in parts)
+    return weighted / math.sqrt(sum(variance for variance, _ in parts))
 
 
 def _around(centre: float, margin: float | None) -> tuple[float, float] | None:

@@ -15,9 +15,9 @@ _CHARACTER = 0.024
 def _label(value: float) -> str:
     if 1e-4 <= value < 1e7:
         return f"{value:,.6f}".rstrip("0").rstrip(".")
-    mantissa, exponent = f"{value:.0e}".split("e")
+    mantissa, exponent = f"{value:.2e}".split("e")
     power = "10" + str(int(exponent)).translate(_SUPERSCRIPTS)
-    return power if mantissa == "1" else f"{mantissa}×{power}"
+    return power if float(mantissa) == 1 else f"{float(mantissa):g}×{power}"
 
 
 def _log_domain(values: Sequence[float]) -> tuple[float, float]:

@@ -11,6 +11,7 @@ from headstart.results.description import TARGETS, Target
 
 CHARTS: dict[str, Callable[[Facts, Sequence[Target]], Chart]] = {
     "learning-curves": charts.learning_curves,
+    "error-ratio": charts.error_ratio,
     "cost": charts.cost,
     "error-by-size": charts.error_by_size,
 }

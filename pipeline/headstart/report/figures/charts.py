@@ -6,14 +6,14 @@ from headstart.report.facts import Facts, Key, Point
 from headstart.report.figures.axes import count_axis, log_axis, size_axis
 from headstart.report.figures.chart import Axis, Chart, Dot, Guide, Panel
 from headstart.report.figures.rendering import look
-from headstart.report.quantity import UnavailableError, maybe
-from headstart.report.vocabulary import accuracy, costs, molecule_size
+from headstart.report.quantity import Range, UnavailableError, maybe
+from headstart.report.vocabulary import accuracy, costs, molecule_size, printing, worth
 from headstart.report.vocabulary.accuracy import KCAL
-from headstart.results.description import Target
+from headstart.results.description import TARGETS, Target
 
 TITLES = {"direct": "Direct: from scratch", "delta": "Delta: with the head start"}
 _ERROR = f"Mean absolute error ({KCAL})"
-# An interval from two seeds can span decades. The axis follows it only this far; tables give it all.
+# An interval from two seeds can span decades. The axis follows it only this far.
 _WIDEST_INTERVAL = 1.5
 
 
@@ -21,18 +21,31 @@ def _chart_id(name: str, facts: Facts, targets: Sequence[Target]) -> str:
     return f"chart-{name}" if list(targets) == facts.targets else f"chart-{name}-{targets[0]}"
 
 
-def _error_axis(dots: Iterable[Dot], others: Iterable[float] = ()) -> Axis:
+def _error_axis(dots: Iterable[Dot], others: Iterable[float] = (), title: str = _ERROR) -> Axis:
     values = list(others)
     for dot in dots:
         low, high = dot.interval or (dot.y, dot.y)
         values += [max(low, dot.y / _WIDEST_INTERVAL), min(high, dot.y * _WIDEST_INTERVAL)]
-    return log_axis(_ERROR, values)
+    return log_axis(title, values)
 
 
 def _stretch(facts: Facts, key: Key) -> int:
     """How many gaps lie before a point on its curve."""
     gaps = [gap for gap in facts.gaps if gap not in facts.points and gap.size < key.size]
     return sum(gap._replace(size=key.size) == key for gap in gaps)
+
+
+def _ends(limits: Range | None) -> tuple[float, float] | None:
+    return (limits.low.value, limits.high.value) if limits else None
+
+
+def _interval_text(limits: Range | None) -> str:
+    return f" (95% interval {limits.low} to {limits.high})" if limits else ""
+
+
+def _log_note(dots: Iterable[Dot]) -> str:
+    bars = any(dot.interval for dot in dots)
+    return "Both axes are logarithmic." + " Bars are 95% intervals." * bars
 
 
 def _curve_dot(facts: Facts, point: Point) -> Dot:
@@ -43,8 +56,8 @@ def _curve_dot(facts: Facts, point: Point) -> Dot:
         look(facts, point.key.model),
         point.key.size,
         point.mean,
-        f"{tip} (95% interval {limits.low} to {limits.high})" if limits else tip,
-        (limits.low.value, limits.high.value) if limits else None,
+        tip + _interval_text(limits),
+        _ends(limits),
         _stretch(facts, point.key),
     )
 
@@ -72,13 +85,39 @@ def learning_curves(facts: Facts, targets: Sequence[Target]) -> Chart:
         summary = f"Learning curves. The lowest error is {accuracy.best_point(facts, target)}."
         guide = Guide("No learning", "dashed", corners) if corners else None
         panels.append(Panel(TITLES[target], summary, x, y, dots[target], guide))
-    bars = any(dot.interval for each in dots.values() for dot in each)
     return Chart(
         _chart_id("learning-curves", facts, targets),
         "Error against training size",
         tuple(panels),
-        "Both axes are logarithmic." + " Bars are 95% intervals." * bars,
+        _log_note(dot for each in dots.values() for dot in each),
     )
+
+
+def _ratio_dot(facts: Facts, model: str, size: int) -> Dot:
+    ratio, limits = worth.error_ratio(facts, model, size), worth.ratio_limits(facts, model, size)
+    return Dot(
+        look(facts, model),
+        size,
+        ratio.value,
+        f"{ratio.label}: {ratio}×{_interval_text(limits)}",
+        _ends(limits),
+        sum(_stretch(facts, Key(model, target, size)) for target in TARGETS),
+    )
+
+
+def error_ratio(facts: Facts, targets: Sequence[Target]) -> Chart:
+    ratios = printing.span(facts, worth.error_ratios(facts))
+    dots = tuple(
+        _ratio_dot(facts, model, size)
+        for model in facts.models
+        for size in worth.paired_sizes(facts, model)
+    )
+    x = size_axis("Training structures", sorted({int(dot.x) for dot in dots}))
+    y = _error_axis(dots, [1], "Direct error ÷ delta error")
+    guide = Guide("No gain", "dashed", tuple((end, 1) for end in x.domain))
+    summary = f"The ratio runs from {ratios.low} to {ratios.high}."
+    panel = Panel("Higher: the head start helps more", summary, x, y, dots, guide)
+    return Chart("chart-error-ratio", "Gain from the head start", (panel,), _log_note(dots))
 
 
 def _cost_dots(facts: Facts, target: Target, device: str) -> tuple[Dot, ...]:
@@ -120,7 +159,7 @@ def cost(facts: Facts, targets: Sequence[Target]) -> Chart:
         _chart_id("cost", facts, targets),
         "Error against the cost of one training run",
         tuple(panels),
-        "Both axes are logarithmic. Each mark is one training size; pale ones are off the frontier.",
+        "Both axes are logarithmic. Each mark is a training size; pale ones are off the frontier.",
     )
 
 

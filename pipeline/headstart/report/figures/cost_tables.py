@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from headstart.report.facts import Facts, Point
-from headstart.report.figures.cells import error_cell, interval_notes, model_cell
+from headstart.report.figures.cells import model_cell
 from headstart.report.figures.table import Cell, Entry, Table
 from headstart.report.quantity import Quantity, UnavailableError, maybe
 from headstart.report.vocabulary import accuracy, costs
@@ -72,16 +72,15 @@ def frontier(facts: Facts, target: Target) -> Table:
             model_cell(facts, point.key.model),
             Quantity(point.key.size),
             *_cost_cells(facts, point),
-            error_cell(facts, point.key),
+            accuracy.mae(facts, *point.key[:3]),
         ]
         for point in _frontiers(facts, target)
     ]
     return Table(
         f"table-frontier-{target}",
-        f"The frontier of cost and error, {target} target",
-        ["Model", "Training size", *_cost_headings(), f"Error ({accuracy.KCAL})"],
+        f"The frontier, {target} target (errors in {accuracy.KCAL})",
+        ["Model", "Size", *_cost_headings(), "Error"],
         rows,
-        notes=interval_notes(rows),
     )
 
 

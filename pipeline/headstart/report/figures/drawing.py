@@ -8,7 +8,7 @@ import altair as alt
 
 from headstart.report.figures.chart import Axis, Dot, Panel
 
-WIDTH, HEIGHT = 380, 340
+WIDTH, HEIGHT = 380, 380
 FONT = "Helvetica, Arial, sans-serif"
 INK, GRID = "#444b54", "#e6e8eb"
 GUIDE = "guide"
@@ -85,7 +85,7 @@ def panel_chart(panel: Panel) -> Any:
             description=GUIDE,
         )
         layers.insert(0, line.encode(x, y))
-    text = {"Font": FONT, "FontSize": 13, "Color": INK}
+    text = {"Font": FONT, "FontSize": 12.5, "Color": INK}
     return (
         alt.layer(*layers)
         .properties(

@@ -5,10 +5,16 @@ from dataclasses import replace
 import numpy as np
 
 from headstart.report.facts import Facts, Key, Point
-from headstart.report.figures.cells import error_cell, gap_cell, interval_notes, model_cell
+from headstart.report.figures.cells import (
+    BORROWED,
+    error_cell,
+    gap_cell,
+    interval_notes,
+    model_cell,
+)
 from headstart.report.figures.table import Cell, Entry, Table
-from headstart.report.quantity import Quantity, Range, UnavailableError, maybe
-from headstart.report.uncertainty import compare, ratio_interval
+from headstart.report.quantity import Quantity, UnavailableError, maybe
+from headstart.report.uncertainty import compare
 from headstart.report.vocabulary import accuracy, molecule_size, worth
 from headstart.report.vocabulary.accuracy import KCAL
 from headstart.results.description import MAIN, TARGETS, Target
@@ -67,10 +73,10 @@ def _ratio_cell(facts: Facts, model: str, size: int) -> Cell:
     if absent := [key for key in keys if key not in facts.points]:
         return gap_cell(facts, absent[0])
     direct, delta = (facts.estimate(facts.points[key]) for key in keys)
-    limits = ratio_interval(direct, delta)
     return Cell(
         worth.error_ratio(facts, model, size),
-        Range(*map(Quantity, limits)) if limits else None,
+        worth.ratio_limits(facts, model, size),
+        sign=BORROWED if any(error_cell(facts, key).sign for key in keys) else "",
         remark="tied" if compare(direct, delta) == "tied" else "",
     )
 

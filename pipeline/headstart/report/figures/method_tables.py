@@ -1,6 +1,7 @@
 """Tables of how the study was done, and where its file came from."""
 
 from collections import Counter, defaultdict
+from dataclasses import replace
 
 from headstart.report.facts import Facts, Key
 from headstart.report.figures.cells import error_cell, interval_notes, model_cell
@@ -52,12 +53,11 @@ def example(facts: Facts) -> Table:
 
 
 def split(facts: Facts) -> Table:
-    rows: list[list[Entry]] = [
-        [label, count]
-        for what, label in study.SPLIT_COUNTS.items()
-        if (count := maybe(study.count, facts, what)) is not None
-    ]
-    return _table("split", "The split in numbers", ["What is counted", "Count"], rows)
+    counts = {label: maybe(study.count, facts, what) for what, label in study.SPLIT_COUNTS.items()}
+    rows: list[list[Entry]] = [[label, count] for label, count in counts.items() if count]
+    table = _table("split", "The split in numbers", ["What is counted", "Count"], rows)
+    zeros = [label[0].lower() + label[1:] for label, count in counts.items() if count == 0]
+    return replace(table, notes=[f"Counted, with none found: {'; '.join(zeros)}."] if zeros else [])
 
 
 def protocol(facts: Facts) -> Table:

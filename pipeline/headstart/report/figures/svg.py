@@ -5,6 +5,7 @@ from xml.etree import ElementTree
 from xml.etree.ElementTree import Element, SubElement
 
 import vl_convert
+from altair.utils.schemapi import debug_mode
 from markupsafe import Markup
 
 from headstart.report.figures.chart import Chart, Panel
@@ -41,7 +42,8 @@ def _tidied(element: Element, panel: Panel) -> list[Element]:
 
 
 def _drawn(panel: Panel) -> Markup:
-    specification = panel_chart(panel).to_dict(validate=False)
+    with debug_mode(False):  # checking each part against the schema takes longer than drawing
+        specification = panel_chart(panel).to_dict(validate=False)
     root = ElementTree.fromstring(vl_convert.vegalite_to_svg(specification, allowed_base_urls=[]))
     parts = [part for child in root for part in _tidied(child, panel)]
     return Markup("".join(ElementTree.tostring(part, encoding="unicode") for part in parts))

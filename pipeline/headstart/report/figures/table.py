@@ -1,15 +1,13 @@
 """A table, as HTML and as CSV."""
 
-import csv
-import io
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar, Literal
 
 from headstart.report.cache import Cache
 from headstart.report.figures.rendering import Look, data_address, render
-from headstart.report.markup import one_line
 from headstart.report.quantity import Name, Quantity, Range
+from headstart.spreadsheet import csv_text
 
 Mark = Literal["", "best", "tied", "failed", "missing", "flag"]
 _LIMIT_SIGNS = {"": "", "more than": ">", "less than": "<"}
@@ -49,14 +47,6 @@ class Cell:
 Entry = Cell | Quantity | Name | str | None
 
 
-def _spreadsheet_safe(value: float | str) -> float | str:
-    """A leading apostrophe stops a spreadsheet from running text as a formula."""
-    if isinstance(value, str):
-        value = one_line(value)
-        return f"'{value}" if value.startswith(("=", "+", "-", "@")) else value
-    return value
-
-
 @dataclass(frozen=True)
 class Table:
     kind: ClassVar[Literal["table"]] = "table"
@@ -88,12 +78,7 @@ class Table:
                     columns.append([f"{heading}: 95% {name}", *ends])
             if any(cell.note for cell in cells):
                 columns.append([f"{heading}: note", *(cell.note for cell in cells)])
-        stream = io.StringIO()
-        # Quotes also keep a semicolon from starting a new cell where that is the separator.
-        csv.writer(stream, quoting=csv.QUOTE_NONNUMERIC).writerows(
-            map(_spreadsheet_safe, row) for row in zip(*columns, strict=True)
-        )
-        return stream.getvalue()
+        return csv_text(zip(*columns, strict=True))
 
     def html(self, cache: Cache | None = None) -> str:
         columns = self.columns()

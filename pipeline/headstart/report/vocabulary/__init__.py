@@ -23,7 +23,7 @@ _FUNCTIONS: list[Callable[..., object]] = [
     *(claims.head_start_helps, claims.on_frontier),
     *(printing.literal, printing.span),
 ]
-FUNCTIONS = {function.__name__: function for function in _FUNCTIONS}
+QUANTITIES = {function.__name__: function for function in _FUNCTIONS}
 FILTERS: dict[str, Callable[..., object]] = {
     "digits": printing.digits,
     "round": printing.decimals,

@@ -4,10 +4,11 @@ import math
 from itertools import accumulate
 
 from headstart.report.facts import Facts, Id, Point, Size
-from headstart.report.quantity import Limit, Quantity, UnavailableError
-from headstart.report.uncertainty import compare
+from headstart.report.quantity import Limit, Quantity, Range, UnavailableError
+from headstart.report.uncertainty import compare, ratio_interval
 from headstart.report.vocabulary.accuracy import Result, result
 from headstart.report.vocabulary.costs import device_of, full_cost
+from headstart.results.description import TARGETS
 
 
 def paired_sizes(facts: Facts, model: Id) -> list[int]:
@@ -25,6 +26,12 @@ def error_ratio(facts: Facts, model: Id, size: Size = None) -> Quantity:
     return Quantity(
         direct.mean / delta.mean, "×", label, "table-error-ratio", direct.ids + delta.ids
     )
+
+
+def ratio_limits(facts: Facts, model: Id, size: Size) -> Range | None:
+    """The paired 95% interval of `error_ratio`."""
+    limits = ratio_interval(*(facts.estimate(facts.point(model, t, size)) for t in TARGETS))
+    return Range(*map(Quantity, limits)) if limits else None
 
 
 def error_ratios(facts: Facts, size: Size = None) -> list[Quantity]:

@@ -1,0 +1,125 @@
+"""The same templates serve any study, and say only what its file supports."""
+
+import re
+from dataclasses import replace
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from headstart.report.binding import bind
+from headstart.report.facts import Facts
+from headstart.results.description import Deviation
+from tests.report.studies import RESULTS_PAGE, described, imported, read, run, with_gaps, words
+from tests.synthetic import synthetic_results
+
+SECTIONS = 7
+FULL = synthetic_results(deviation=True, repeat_up_to=500)
+
+
+def text_of(results):
+    return words(read(RESULTS_PAGE, results, figures=False))
+
+
+def changed(results, model, **columns):
+    runs = (r.model_copy(update=columns) if r.model == model else r for r in results.runs)
+    return replace(results, runs=tuple(runs))
+
+
+STUDIES = {
+    "full": FULL,
+    "two models, one target": synthetic_results(models=2, targets=("direct",), seeds=(0,)),
+    "twenty models": synthetic_results(models=20, sizes=(100, 500), seeds=(0, 1)),
+    "one imported run": imported(run("a", "delta", 100, 1.0)),
+    "no runs yet": replace(FULL, runs=()),
+    "gaps and a GPU": changed(
+        with_gaps(FULL, ("m0", "delta"), ("m1", "direct", 2500)),
+        "m2",
+        device="cuda",
+        device_seconds=5.0,
+    ),
+}
+
+
+@pytest.mark.parametrize("name", STUDIES)
+def test_every_section_says_something_and_every_link_lands(name):
+    page = read(RESULTS_PAGE, STUDIES[name])
+    ids = [element["id"] for element in page.select("[id]")]
+    assert len(ids) == len(set(ids))
+    anchors = {link["href"].partition("#")[2] for link in page.select('a[href*="#"]')}
+    assert anchors <= set(ids)
+    assert len(page.select("h2")) == SECTIONS
+    for heading in page.select("h2, h3"):
+        assert heading.find_next_sibling().name not in ("h2", heading.name)
+    assert not re.search(r"\{[{%:]|\bNone\b|\bnan\b|\*\*| [,.] ", words(page))
+
+
+@settings(max_examples=12)
+@given(st.sets(st.sampled_from(range(len(FULL.runs))), max_size=12))
+def test_a_study_renders_at_any_stage(chosen):
+    results = replace(FULL, runs=tuple(FULL.runs[at] for at in sorted(chosen)))
+    assert bind(RESULTS_PAGE, Facts(results)).faults == ()
+
+
+def test_the_full_page_states_its_caveats():
+    text = text_of(FULL)
+    for sentence in (
+        "borrows the relative spread",
+        "validation set: Model C.",
+        "On the delta target no model is charged",
+        "Model A, Model B and Model C ran on headstart's fast code path",
+        "tuned the architecture of Model C",
+        "did not tune Model A and Model B",
+        "A synthetic reason.",
+        "every run that uses the baseline pays for it",
+    ):
+        assert sentence in text
+    assert not re.search("No control|partly controlled|Mixed processors|incomplete|Imported", text)
+
+
+def test_without_repeats_nothing_beats_anything():
+    text = text_of(synthetic_results(seeds=(0,)))
+    assert "no model is said to beat another" in text
+    assert not re.search(r"\bbeats\b|tied with [A-Z]", text)
+
+
+def test_comparative_words_follow_the_data():
+    swap = {"direct": "delta", "delta": "direct"}
+    plain = synthetic_results()
+    runs = tuple(each.model_copy(update={"target": swap[each.target]}) for each in plain.runs)
+    assert "Delta beats direct in 9 of the 9 comparisons." in text_of(plain)
+    text = text_of(replace(plain, runs=runs))
+    assert "Delta beats direct in 0 of the 9 comparisons, is beaten in 9." in text
+    assert "No delta run has a lower error" in text
+
+
+def test_deviations_without_controls_are_flagged():
+    first, *others = FULL.description.models
+    bare = first.model_copy(update={"deviation": Deviation(settings={"width": 3})})
+    text = text_of(described(FULL, models=(bare, *others)))
+    assert "No control No finished run shows how Model A does without" in text
+    assert "The authors give no reason" in text
+    unfinished = replace(FULL, runs=tuple(r for r in FULL.runs if r.variant != "borrowed"))
+    assert "Only partly controlled" in text_of(unfinished)
+
+
+def test_mixed_processors_gpus_and_the_stock_path_are_stated():
+    assert "(Other and Synthetic processor)" in text_of(changed(FULL, "m0", processor="Other"))
+    assert "Model A ran on the stock code path" in text_of(changed(FULL, "m0", path="stock"))
+    text = text_of(STUDIES["gaps and a GPU"])
+    assert "Runs of Model C trained on a GPU" in text
+    assert "Failed runs: 7. Planned runs that are missing: 1." in text
+
+
+def test_imported_runs_claim_nothing_about_their_method():
+    text = text_of(STUDIES["one imported run"])
+    assert "The runs record no cost" in text
+    assert "were done elsewhere and imported" in text
+    assert not re.search("one training loop|No molecule is on both sides|tuned", text)
+
+
+def test_every_note_appears():
+    places = ("data", "targets", "split", "protocol", "models", "deviations", "cost")
+    notes = {place: f"On {place}: {{{{ count('runs') }}}}." for place in places}
+    text = text_of(described(STUDIES["one imported run"], notes=notes))
+    assert [place for place in places if f"On {place}: 1." not in text] == []
