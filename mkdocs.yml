@@ -39,3 +39,7 @@ markdown_extensions:
 nav:
   - Article: index.md
   - Results: results.md
+  - Manual:
+      - manual/own-results.md
+      - manual/verifying.md
+      - manual/publishing.md
