@@ -35,7 +35,7 @@ def test_a_retrained_model_changes_its_runs_numbers_and_claims(diff):
     ((was, now),) = [pair for name, pair in numbers.items() if name.startswith("site/index.md:8 ")]
     assert float(now) == pytest.approx(10 * float(was))
     assert not any(name.startswith("site/index.md:9 ") for name in numbers)
-    assert "table table-learning-curves-delta" in numbers
+    assert "the table learning-curves-delta" in numbers
     ((claim, (held, holds)),) = diff(new, "claims").items()
     assert (claim, held, holds[:5]) == (
         'site/index.md:11 "The head start helps."',
@@ -60,7 +60,7 @@ def test_lost_runs_and_what_they_break(diff):
 def test_the_description_is_compared_too(diff):
     study = results()
     new = replace(study, description=study.description.model_copy(update={"title": "New"}))
-    assert diff(new, "study") == {"title": ("'A synthetic study'", "'New'")}
+    assert diff(new, "study") == {"title": ("A synthetic study", "New")}
 
 
 def test_without_a_site_the_results_page_is_compared(diff, tmp_path):

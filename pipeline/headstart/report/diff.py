@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from textwrap import shorten
 from typing import Literal
 
 import numpy as np
@@ -101,7 +102,7 @@ def _study_changes(old: Results, new: Results) -> Iterator[Change]:
 
 
 def _clipped(text: str | None) -> str | None:
-    return text and (repr(text[:77] + "...") if len(text) > 80 else repr(text))
+    return text and shorten(text, 100)
 
 
 def _run_changes(old: Results, new: Results) -> Iterator[Change]:
@@ -161,8 +162,8 @@ def _page_changes(old: Bound, new: Bound) -> Iterator[Change]:
         for page in (old, new)
     )
     for table, before, after in _differing(*tables):
-        changed = "changed" if before else "shown"
-        yield Change("numbers", f"table {table}", before and "shown", after and changed)
+        subject = table.replace("table-", "the table ", 1)
+        yield Change("numbers", subject, before and "old values", after and "new values")
 
     claims = _keyed(old.claims), _keyed(new.claims)
     verdicts = ({k: "holds" if c.holds else "FALSE" for k, c in each.items()} for each in claims)

@@ -61,6 +61,8 @@ def import_table(
     outcome: list[Imported] = []
 
     def change(old: Results | None) -> Results:
+        if old is None and outcome:
+            return outcome[0].results
         known = [*(old.description.models if old else ()), *(stated.models if stated else ())]
         table = read_runs(path, known, sheet)
         new = Results(_described(table, stated), table.runs)

@@ -8,7 +8,7 @@ from headstart.report.binding import bind
 from headstart.report.bound import Bound
 from headstart.report.facts import Facts
 from headstart.report.verify.bindings import Binding
-from headstart.report.verify.documents import line_of, read_article, read_text, to_html
+from headstart.report.verify.documents import line_finder, read_article, read_text, to_html
 from headstart.report.verify.findings import Check, Finding, counted, shown
 from headstart.report.verify.matching import compare
 from headstart.report.verify.passages import Passage, passages
@@ -40,9 +40,9 @@ def check_article(
     phrases, problems = _phrases(binding, facts, bindings_file)
     faults += [Finding("article", bindings_file, None, problem) for problem in problems]
 
-    comparison = compare(article, source, phrases)
+    comparison, line_of = compare(article, source, phrases), line_finder(raw, article)
     faults += [
-        Finding("article", name, None if at is None else line_of(raw, article, at), message)
+        Finding("article", name, None if at is None else line_of(at), message)
         for at, message in comparison.mismatches
     ]
     untied = any("is tied to nothing" in message for _, message in comparison.mismatches)

@@ -2,7 +2,8 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Sequence
+from collections import defaultdict
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from pathlib import Path
@@ -30,6 +31,7 @@ _BLOCKS = {
 }
 _SEPARATORS = {"td": " | ", "th": " | ", "br": "\n"}
 _UNSEEN = {"head", "title", "nav", "script", "style", "svg", "template"}
+_PIECE = re.compile(r"\w+(?:[.,]\d+)*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 
 
@@ -129,16 +131,25 @@ def read_article(path: Path, raw: str, selector: str | None, section: str | None
     return _section(path, reading, section) if section else reading
 
 
-def line_of(raw: str, reading: Reading, position: int) -> int | None:
-    """The line of the file that holds a token with the most of its neighbours."""
+def line_finder(raw: str, reading: Reading) -> Callable[[int], int | None]:
+    """Markdown forgets lines, so a token's is the one that holds it with most of its neighbours."""
+    lines = [set(_PIECE.findall(line)) for line in raw.split("\n")]
+    holding = defaultdict(list)
+    for index, pieces in enumerate(lines):
+        for piece in pieces:
+            holding[piece].append(index)
 
-    def pattern(token: Token) -> re.Pattern[str]:
-        return re.compile(rf"(?<!\w){re.escape(reading.text[token.start : token.end])}(?!\w)")
+    def pieces_of(first: int, last: int) -> list[str]:
+        tokens = reading.tokens[max(first, 0) : last + 1]
+        return _PIECE.findall(reading.text[tokens[0].start : tokens[-1].end])
 
-    wanted = pattern(reading.tokens[position])
-    near = [pattern(token) for token in reading.tokens[max(position - 6, 0) : position + 7]]
-    lines = {number: line for number, line in enumerate(raw.split("\n"), 1) if wanted.search(line)}
-    return max(lines, key=lambda n: sum(bool(each.search(lines[n])) for each in near), default=None)
+    def line_of(position: int) -> int | None:
+        near = set(pieces_of(position - 6, position + 6))
+        candidates = [index for piece in pieces_of(position, position) for index in holding[piece]]
+        best = max(candidates, key=lambda index: len(near & lines[index]), default=None)
+        return None if best is None else best + 1
+
+    return line_of
 
 
 def _is_unseen(element: Tag) -> bool:

@@ -5,6 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 Level = Literal["file", "sources", "build", "article"]
+_NOTES_SHOWN = 12
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,9 @@ def as_text(checks: list[Check]) -> str:
     for check in checks:
         lines.append(f"{check.status:<8}{check.path}: {check.summary}")
         lines += [f"  {fault}" for fault in check.faults]
-        lines += [f"  note: {note.message}" for note in check.notes]
+        lines += [f"  note: {note.message}" for note in check.notes[:_NOTES_SHOWN]]
+        if (more := len(check.notes) - _NOTES_SHOWN) > 0:
+            lines.append(f"  and {counted(more, 'more note')}, which --json lists")
     faults = sum(len(check.faults) for check in checks)
     return "\n".join([*lines, f"{counted(faults, 'fault')} found." if faults else "Verified."])
 
