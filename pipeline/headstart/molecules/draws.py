@@ -101,8 +101,8 @@ def settle(
         values = baseline.compute(molecules.take(new), batch_map)
         energy_kcal[new], failed[new] = values.energy_kcal, values.failed
         for rows in (test, validation):
-            if np.isin(rows, new[values.failed]).all():
-                refuse_mass_failure(dataset, baseline, rows, values.failures)
+            if failed[rows].mean() > 0.5:
+                refuse_mass_failure(dataset, baseline, rows[failed[rows]], values.failures)
 
     for front in fronts:
         check_determined(dataset, front, np.concatenate([test, validation]))

@@ -84,8 +84,8 @@ def scale_fault(molecules: Molecules, energy_kcal: Floats, yardstick_kcal: Float
         return None
     ratio = spread / expected
     # A yardstick that does not follow the energies says nothing of their scale.
-    ranks = [each.argsort().argsort() for each in (ours, theirs)]
-    follows = abs(np.corrcoef(*ranks)[0, 1]) > 0.5
+    ranks = np.stack([ours, theirs]).argsort().argsort()
+    follows = np.abs(np.corrcoef(ranks)).min() > 0.5
     return ratio if follows and not 1 / _UNIT_RATIO < ratio < _UNIT_RATIO else None
 
 

@@ -20,16 +20,17 @@ MIN_VACUUM_ANGSTROM = 5.0
 def check_geometry(table: MoleculeTable) -> None:
     molecules = table.molecules
     table.refuse(molecules.total(molecules.numbers == UNKNOWN_ELEMENT) > 0, "an unknown element")
-    unusable = ~np.isfinite(molecules.positions).all(axis=1)
-    table.refuse(molecules.total(unusable) > 0, "a missing or non-finite coordinate")
+    sums = np.add.reduceat(molecules.positions.ravel(), 3 * molecules.offsets[:-1])
+    table.refuse(~np.isfinite(sums), "a missing or non-finite coordinate")
     shortest, pairs = closest_pairs(molecules.numbers, molecules.positions, molecules.offsets)
 
     def distance(row: int) -> float:
         return float(np.linalg.norm(np.subtract(*molecules.positions[pairs[row]])))
 
     # One structure may rightly have no bond; a whole data set of them means another unit.
-    is_noble = np.isin(np.arange(256), _NOBLE_GASES)
-    judged = np.flatnonzero((shortest > 0) & (molecules.total(~is_noble[molecules.numbers]) > 1))
+    noble = [z for z in molecules.elements if z in _NOBLE_GASES]
+    bonding = molecules.sizes - sum(molecules.total(molecules.numbers == z) for z in noble)
+    judged = np.flatnonzero((shortest > 0) & (bonding > 1))
     if len(judged) and "length-unit" not in table.settings.skip_checks:
         typical = judged[np.argsort(shortest[judged])[(len(judged) - 1) // 2]]
         low, high = _PLAUSIBLE_SHORTEST_BOND

@@ -12,10 +12,17 @@ Numbers = NDArray[np.uint8]
 
 RADII = np.array(covalent_radii)
 RADII[[1, 9]] = 0.37, 0.66  # the tabulated radii leave H₂ and F₂ without a bond
-_mix = numba.njit(cache=True)(scramble)
 
 
-@numba.njit(cache=True)
+def _compiled[F](function: F) -> F:
+    compiled: F = numba.njit(cache=True)(function)
+    return compiled
+
+
+_mix = _compiled(scramble)
+
+
+@_compiled
 def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> np.uint64:
     """Equal for isomorphic graphs.
 
@@ -61,7 +68,7 @@ def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> n
     return total
 
 
-@numba.njit(cache=True)
+@_compiled
 def bonded_hash(numbers: Numbers, bonded: NDArray[np.int32]) -> np.uint64:
     """The hash of a graph given as an adjacency matrix."""
     atoms = len(numbers)
@@ -75,7 +82,7 @@ def bonded_hash(numbers: Numbers, bonded: NDArray[np.int32]) -> np.uint64:
     return _hash(numbers, neighbours, degree)
 
 
-@numba.njit(cache=True)
+@_compiled
 def _stretch(numbers: Numbers, positions: Floats, i: int, j: int) -> float:
     """The squared distance of two atoms, in units of the sum of their covalent radii."""
     square = 0.0
@@ -84,7 +91,7 @@ def _stretch(numbers: Numbers, positions: Floats, i: int, j: int) -> float:
     return float(square / (RADII[numbers[i]] + RADII[numbers[j]]) ** 2)
 
 
-@numba.njit(cache=True)
+@_compiled
 def geometry_hashes(numbers: Numbers, positions: Floats, offsets: Indices, reach: float) -> Hashes:
     """Each structure's hash, with a bond wherever atoms are within `reach` × their radii."""
     hashes = np.empty(len(offsets) - 1, np.uint64)
@@ -99,7 +106,7 @@ def geometry_hashes(numbers: Numbers, positions: Floats, offsets: Indices, reach
     return hashes
 
 
-@numba.njit(cache=True)
+@_compiled
 def closest_pairs(numbers: Numbers, positions: Floats, offsets: Indices) -> tuple[Floats, Indices]:
     """Each structure's least distance in units of the two radii, and the atoms that have it."""
     least = np.full(len(offsets) - 1, np.inf)

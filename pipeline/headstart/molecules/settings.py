@@ -106,6 +106,8 @@ class BaselineSettings(Record):
                 if key in given and key not in _KEYS_OF_METHOD[self.method]:
                     raise ValueError(f'{key} goes with method = "{method}", not "{self.method}"')
         required = {"column": "column", "ase": "calculator"}.get(self.method)
+        if self.method == "gfn2-xtb" and "timeout_seconds" in given and not self.program:
+            raise ValueError("timeout_seconds needs the key program: tblite has no time limit")
         if required and required not in given:
             raise ValueError(f'method = "{self.method}" needs the key {required}')
         return self

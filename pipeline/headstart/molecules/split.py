@@ -105,7 +105,9 @@ def build_split(dataset: DataSet, settings: SplitSettings) -> Split:
     by_element = zip(molecules.elements, unseen[test].sum(axis=0).tolist(), strict=True)
     ids = [molecules.ids[each].tolist() for each in rows]
     return Split(
-        *rows,
+        test=rows[0],
+        validation=rows[1],
+        pool=rows[2],
         fingerprint=fingerprint(REVISION, ids, settings.extrapolation_above),
         rule=settings.rule,
         test_origins=settings.test_origins,

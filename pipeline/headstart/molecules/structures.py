@@ -99,7 +99,7 @@ class Molecules:
 
     def total(self, per_atom: NDArray[np.uint8] | Mask) -> Indices:
         """The sum of a per-atom count over each structure."""
-        return np.add.reduceat(per_atom, self.offsets[:-1], dtype=np.int32).astype(np.int64)
+        return np.array(np.add.reduceat(per_atom, self.offsets[:-1], dtype=np.int32), np.int64)
 
     def batches(self, size: int) -> Iterator[Self]:
         """Consecutive runs of at most `size` structures."""

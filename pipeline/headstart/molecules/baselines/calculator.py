@@ -1,5 +1,6 @@
 """Any ASE calculator."""
 
+import inspect
 import json
 import pkgutil
 import tempfile
@@ -8,6 +9,7 @@ from contextlib import chdir
 from dataclasses import dataclass, replace
 from functools import lru_cache
 from importlib.metadata import packages_distributions, version
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -15,6 +17,7 @@ from ase import Atoms
 
 from headstart.errors import InputError
 from headstart.molecules.baselines.method import CalculationError
+from headstart.molecules.readers.source import file_digest
 from headstart.molecules.settings import BaselineSettings
 from headstart.molecules.structures import Floats, Molecule, Molecules
 from headstart.molecules.units import KCAL_PER_EV
@@ -91,10 +94,22 @@ def checked_calculator(settings: BaselineSettings, molecules: Molecules | None) 
     return replace(method, with_charges="charges" in getattr(offered, "implemented_properties", ()))
 
 
-def calculator_version(name: str) -> str | None:
+def calculator_version(name: str) -> str:
+    """The package's version, or for the user's own code a hash of its file."""
     package = name.replace(":", ".").partition(".")[0]
-    owners = sorted(set(packages_distributions().get(package, ())))
-    return ", ".join(f"{owner} {version(owner)}" for owner in owners) or None
+    if owners := sorted(set(packages_distributions().get(package, ()))):
+        return ", ".join(f"{owner} {version(owner)}" for owner in owners)
+    return f"code {file_digest(Path(inspect.getfile(_factory(name))))[:8]}"
+
+
+def file_arguments(settings: BaselineSettings, folder: Path) -> dict[str, Path]:
+    """The arguments that name a file beside the study file, such as a model's weights."""
+    paths = {
+        key: folder.absolute() / value
+        for key, value in settings.arguments.items()
+        if isinstance(value, str) and len(value) < 256
+    }
+    return {key: path for key, path in paths.items() if path.is_file()}
 
 
 def _check_sees(method: AseMethod, molecules: Molecules, what: str) -> None:

@@ -1,12 +1,14 @@
 """What a baseline method provides, and how a worker times it."""
 
 import os
+import sys
 import time
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Protocol
 
 import numpy as np
-from threadpoolctl import threadpool_limits
+from threadpoolctl import ThreadpoolController
 
 from headstart.molecules.structures import Floats, Molecule, Molecules
 
@@ -36,9 +38,15 @@ def _cpu_seconds() -> float:
     return time.process_time() + times.children_user + times.children_system
 
 
+@lru_cache(maxsize=1)
+def _thread_pools(imported_modules: int) -> ThreadpoolController:
+    """Finding them takes as long as a molecule does, so it is repeated only after an import."""
+    return ThreadpoolController()
+
+
 def single_points(method: Method, molecules: Molecules) -> list[SinglePoint | str]:
     """Each molecule's result on one thread, or the cause of its failure."""
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return [_single_point(method, molecule) for molecule in molecules]
 
 

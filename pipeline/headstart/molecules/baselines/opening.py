@@ -10,12 +10,17 @@ from headstart.errors import InputError
 from headstart.files import fingerprint
 from headstart.molecules.baselines import gfn2
 from headstart.molecules.baselines.baseline import Baseline
-from headstart.molecules.baselines.calculator import calculator_version, checked_calculator
+from headstart.molecules.baselines.calculator import (
+    calculator_version,
+    checked_calculator,
+    file_arguments,
+)
 from headstart.molecules.baselines.column import Column
 from headstart.molecules.baselines.method import Method
 from headstart.molecules.baselines.program import checked_program
 from headstart.molecules.baselines.store import Store
 from headstart.molecules.energies import precision_remarks
+from headstart.molecules.readers.source import file_digest
 from headstart.molecules.settings import BaselineSettings
 from headstart.molecules.table import MoleculeTable
 from headstart.molecules.units import KCAL_PER
@@ -38,20 +43,7 @@ def open_baseline(
             raise ValueError("a column baseline needs the table that holds it")
         return _column(settings, table, _tblite(cache), need_charges)
     if settings.method == "ase":
-        method = checked_calculator(settings, table.molecules if table else None)
-        path = str(settings.calculator)
-        name = settings.name or path.replace(":", ".").rpartition(".")[2]
-        key = fingerprint(settings.model_dump(exclude={"name"}, exclude_defaults=True))
-        release = calculator_version(path)
-        return Baseline(
-            name,
-            release,
-            key,
-            _store(method, name, cache, key, release),
-            has_charges=method.with_charges,
-            need_charges=need_charges,
-            tight_binding=_tblite(cache),
-        )
+        return _calculator(settings, table, folder, cache, need_charges)
     if settings.method == "gfn2-xtb" and settings.program is None:
         return _tblite(cache)
     gxtb = settings.method == "g-xtb"
@@ -59,19 +51,47 @@ def open_baseline(
         settings.program or "xtb", folder, gxtb=gxtb, timeout_seconds=settings.timeout_seconds
     )
     # g-xTB reports the version of the xtb it was built from, so only its bytes tell it apart.
-    with Path(xtb.program).open("rb") as stream:
-        release += f", build {hashlib.file_digest(stream, 'sha256').hexdigest()[:8]}"
+    release += f", build {file_digest(Path(xtb.program))[:8]}"
     name, key = "g-xTB" if gxtb else gfn2.NAME, fingerprint(settings.method, "program")
     return Baseline(name, release, key, _store(xtb, name, cache, key, release))
 
 
-def _store(method: Method, name: str, cache: Path, key: str, release: str | None) -> Store:
+def _store(method: Method, name: str, cache: Path, key: str, release: str) -> Store:
     return Store(method, name, cache / "baselines" / fingerprint(key, release))
 
 
 def _tblite(cache: Path) -> Baseline:
     key, release = fingerprint("gfn2-xtb"), f"tblite {version('tblite')}"
     return Baseline(gfn2.NAME, release, key, _store(gfn2.gfn2, gfn2.NAME, cache, key, release))
+
+
+def _calculator(
+    settings: BaselineSettings,
+    table: MoleculeTable | None,
+    folder: Path,
+    cache: Path,
+    need_charges: bool,
+) -> Baseline:
+    files = file_arguments(settings, folder)
+    arguments = settings.arguments | {key: str(path) for key, path in files.items()}
+    method = checked_calculator(
+        settings.model_copy(update={"arguments": arguments}), table.molecules if table else None
+    )
+    key = fingerprint(
+        settings.model_dump(exclude={"name"}, exclude_defaults=True),
+        {key: file_digest(path) for key, path in files.items()},
+    )
+    name = settings.name or str(settings.calculator).replace(":", ".").rpartition(".")[2]
+    release = calculator_version(str(settings.calculator))
+    return Baseline(
+        name,
+        release,
+        key,
+        _store(method, name, cache, key, release),
+        has_charges=method.with_charges,
+        need_charges=need_charges,
+        tight_binding=_tblite(cache),
+    )
 
 
 def _column(

@@ -22,7 +22,8 @@ from headstart.files import atomic_write
 from headstart.molecules.baselines.method import Method, SinglePoint, single_points
 from headstart.molecules.structures import Molecule, Molecules
 
-_MOLECULES_PER_BATCH = 16
+_BATCH_SIZES = (8, 64)
+"""Small when there is little to do, so that all workers have some."""
 _SECONDS_BETWEEN_WRITES = 5
 
 
@@ -64,7 +65,7 @@ class Store:
         keys = [_key(molecule) for molecule in molecules]
         rows = self._lacking(keys)
         # After a crash, its batch is tried one molecule at a time, and a lone one once more.
-        for size in (_MOLECULES_PER_BATCH, 1, 1):
+        for size in (int(np.clip(len(rows) // 32, *_BATCH_SIZES)), 1, 1):
             if not rows:
                 break
             try:
@@ -126,5 +127,11 @@ class Store:
             path = self._folder / f"{uuid.uuid4().hex}.parquet"
             table = pa.table({"key": keys, "record": [self._records[key] for key in keys]})
             with atomic_write(path) as stream:
-                pq.write_table(table, stream, use_dictionary=False, write_page_checksum=True)
+                pq.write_table(
+                    table,
+                    stream,
+                    use_dictionary=False,
+                    write_statistics=False,
+                    write_page_checksum=True,
+                )
             self._files_read.add(path)

@@ -20,7 +20,13 @@ FILE_COLUMN = "file"
 
 
 def read_frames(source: Source, settings: DataSettings) -> Frames:
-    parts, structures = [], 0
+    if frames := joined(_batches(source, settings)):
+        return frames
+    raise InputError(f"{source.name}: holds no structures.")
+
+
+def _batches(source: Source, settings: DataSettings) -> Iterator[Frames]:
+    structures = 0
     for path in source.files:
         labels = _labels(path.relative_to(source.root)) if len(source.files) > 1 else {}
         for frames in _read_file(path, settings):
@@ -31,10 +37,7 @@ def read_frames(source: Source, settings: DataSettings) -> Frames:
             kept = {
                 name: each for name, each in columns.items() if name not in settings.ignore_columns
             }
-            parts.append(replace(frames, columns=pa.table(kept)))
-    if not parts:
-        raise InputError(f"{source.name}: holds no structures.")
-    return joined(parts)
+            yield replace(frames, columns=pa.table(kept))
 
 
 def _labels(path: Path) -> dict[str, str]:

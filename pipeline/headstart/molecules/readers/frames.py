@@ -1,7 +1,7 @@
 """What every reader returns."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
@@ -26,10 +26,15 @@ class Frames:
     """(structures, 3, 3), with a row of zeros for each direction that is not periodic."""
 
 
-def joined(parts: Sequence[Frames]) -> Frames:
+def joined(frames: Iterable[Frames]) -> Frames | None:
     """One after another. A column that a part lacks is empty there."""
-    if len(parts) == 1:
-        return parts[0]
+    # Positions are nearly all of the memory: one growing buffer never holds them twice.
+    parts, positions = [], bytearray()
+    for part in frames:
+        positions += np.ascontiguousarray(part.positions, dtype=np.float64).data
+        parts.append(replace(part, positions=np.empty((0, 3))))
+    if not parts:
+        return None
     cells = None
     if any(part.cells is not None for part in parts):
         cells = np.concatenate(
@@ -38,7 +43,7 @@ def joined(parts: Sequence[Frames]) -> Frames:
     names = dict.fromkeys(name for part in parts for name in part.columns.column_names)
     return Frames(
         np.concatenate([part.numbers for part in parts]),
-        np.concatenate([part.positions for part in parts]),
+        np.frombuffer(positions).reshape(-1, 3),
         np.concatenate([part.sizes for part in parts]),
         pa.table({name: _joined_column(parts, name) for name in names}),
         cells,

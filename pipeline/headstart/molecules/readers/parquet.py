@@ -19,7 +19,7 @@ from headstart.molecules.structures import Floats, Indices
 
 _ELEMENTS = ("numbers", "atomic_numbers", "symbols", "elements", "species", "atoms", "z")
 _POSITIONS = ("positions", "coordinates", "coords", "pos", "xyz", "geometry")
-_ROWS_PER_BATCH = 32_768
+_ROWS_PER_BATCH = 8192
 
 
 def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:

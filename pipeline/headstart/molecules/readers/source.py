@@ -1,16 +1,18 @@
 """From the study file's `molecules` to the files on disk."""
 
+import glob
 import hashlib
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
+from typing import Any
 
 from headstart.errors import InputError, listing
 from headstart.molecules import limits
 
 HUB_PREFIX = "hf://"
-_HUB_NAME = re.compile(r"hf://(?:datasets/)?([^/@]+/[^/@]+)(?:@([^/]+))?(?:/(.*))?")
+_HUB_NAME = re.compile(r"hf://datasets/([^/@]+/[^/@]+)(?:@([^/]+))?(?:/(.*))?")
 _PARQUET = re.compile(r".*\.(parquet|parq|pq)", re.IGNORECASE)
 _XYZ = re.compile(r".*\.(ext)?xyz(\.(gz|bz2|xz))?", re.IGNORECASE)
 _OTHER_SHARDS = re.compile(r".*\.(traj|db)", re.IGNORECASE)
@@ -27,15 +29,15 @@ class Source:
 
     def digests(self) -> list[tuple[str, str]]:
         """Each file's name and content hash: modification times can lie."""
-        digests = []
-        for path in self.files:
-            try:
-                with path.open("rb") as stream:
-                    digest = hashlib.file_digest(stream, "sha256").hexdigest()
-            except OSError as error:
-                raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
-            digests.append((path.relative_to(self.root).as_posix(), digest))
-        return digests
+        return [(path.relative_to(self.root).as_posix(), file_digest(path)) for path in self.files]
+
+
+def file_digest(path: Path) -> str:
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
 
 
 def is_parquet(path: Path) -> bool:
@@ -52,16 +54,21 @@ def locate(molecules: str, folder: Path) -> Source:
         return _download(molecules)
     path = folder / Path(molecules).expanduser()
     if path.is_file():
-        root, names = path.parent, [path.name]
-    else:
-        root, pattern = (path.parent, path.name) if "*" in path.name else (path, "*")
-        if not root.is_dir():
-            raise InputError(f"{path}: there is no such file or folder of molecules.")
-        found = [each.relative_to(root).as_posix() for each in root.rglob("*") if each.is_file()]
-        names = _shards(found, pattern, str(path))
-    files = tuple(root / name for name in names)
-    limits.check_bytes(sum(file.stat().st_size for file in files), path)
-    return Source(str(path), root, files)
+        return _source(str(path), path.parent, [path.name])
+    root, pattern = (path.parent, path.name) if "*" in path.name else (path, "*")
+    if not root.is_dir():
+        raise InputError(f"{path}: there is no such file or folder of molecules.")
+    return _source(str(path), root, _shards(_listed(root), pattern, str(path)))
+
+
+def _source(name: str, root: Path, names: list[str]) -> Source:
+    files = tuple(root / each for each in names)
+    limits.check_bytes(sum(file.stat().st_size for file in files), name)
+    return Source(name, root, files)
+
+
+def _listed(root: Path) -> list[str]:
+    return [each.relative_to(root).as_posix() for each in root.rglob("*") if each.is_file()]
 
 
 def _shards(names: list[str], pattern: str, where: str) -> list[str]:
@@ -95,23 +102,23 @@ def _download(name: str) -> Source:
     if not parts:
         raise InputError(f"{name}: write it as hf://datasets/OWNER/NAME[@REVISION][/PATH].")
     repository, revision, pattern = parts[1], parts[2], (parts[3] or "*").rstrip("/")
-    kinds = ["parquet", "parq", "pq", "*xyz*", "traj", "db"]
-    wanted = [f"{within}*.{kind}" for within in (pattern, f"{pattern}/") for kind in kinds]
+    request: dict[str, Any] = {"repo_id": repository, "repo_type": "dataset", "revision": revision}
     try:
-        root = Path(
-            hub.snapshot_download(
-                repository,
-                repo_type="dataset",
-                revision=revision,
-                allow_patterns=wanted if pattern.endswith("*") else [pattern, *wanted],
-            )
-        )
+        listed = hub.HfApi().repo_info(files_metadata=True, timeout=10, **request).siblings or []
+        sizes = {each.rfilename: each.size or 0 for each in listed}
+    except Exception:  # offline, the cache may serve; the download reports any other cause
+        kinds = ("parquet", "parq", "pq", "*xyz*", "traj", "db")
+        wanted = [f"{within}*.{kind}" for within in (pattern, f"{pattern}/") for kind in kinds]
+        wanted += [] if pattern.endswith("*") else [pattern]
+    else:
+        shards = _shards(list(sizes), pattern, name)
+        limits.check_bytes(sum(sizes[shard] for shard in shards), name)
+        wanted = [glob.escape(shard) for shard in shards]
+    try:
+        root = Path(hub.snapshot_download(allow_patterns=wanted, **request))
     except Exception as error:  # the hub raises its own errors, its HTTP client's and OSError
         raise InputError(
             f"{name}: cannot be fetched ({str(error).strip().partition('\n')[0]}). Check the name "
             "and the network; a private or gated data set needs `hf auth login`."
         ) from None
-    found = [each.relative_to(root).as_posix() for each in root.rglob("*") if each.is_file()]
-    files = tuple(root / each for each in _shards(found, pattern, name))
-    limits.check_bytes(sum(file.stat().st_size for file in files), name)
-    return Source(name, root, files)
+    return _source(name, root, _shards(_listed(root), pattern, name))

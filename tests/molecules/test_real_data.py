@@ -1,0 +1,76 @@
+import tomllib
+from collections import Counter
+
+import numpy as np
+import pytest
+
+from headstart.errors import InputError
+from headstart.molecules.dataset import load_dataset
+from headstart.molecules.draws import draw_order, settle
+from headstart.molecules.settings import DataSettings
+from headstart.molecules.targets import CompositionFit
+from tests.molecules.helpers import EXAMPLE, baseline_of, load_file, split_of
+
+
+def fit_error(dataset, energy_kcal, training, test):
+    fit = CompositionFit.fit(dataset.molecules.take(training), energy_kcal[training])
+    return np.abs(fit.predict(dataset.molecules.take(test)) - energy_kcal[test]).mean()
+
+
+def test_the_example_data(tmp_path):
+    dataset = load_file(tmp_path, str(EXAMPLE))
+    assert EXAMPLE.stat().st_size < 8e6
+    assert Counter(dataset.origins) == {"pool": 19_800, "held-out": 2000, "large": 3000}
+    assert np.array_equal(dataset.molecules.heavy_atoms == 9, dataset.origins == "large")
+    assert len(set(dataset.identity)) == 24_800 - 27
+    assert (dataset.remarks, dataset.smiles_mismatches) == ((), ())
+    split = split_of(
+        tmp_path, dataset, test_origins=["held-out", "large"], validation=500, extrapolation_above=8
+    )
+    assert (len(split.test), len(split.validation), len(split.pool)) == (5000, 500, 19_300)
+    assert fit_error(dataset, dataset.energy_kcal, split.pool, split.test) == pytest.approx(
+        20, abs=1
+    )
+    for seed in range(10):
+        draw = np.concatenate(draw_order(dataset, split.pool, seed))[:100]
+        assert fit_error(dataset, dataset.energy_kcal, draw, split.test) < 30
+
+
+@pytest.fixture(scope="module")
+def gscdb(samples, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("gscdb")
+    study = tomllib.loads((samples / "gscdb" / "study.toml").read_text())
+    return (
+        folder,
+        load_dataset(DataSettings(**study["data"]), samples / "gscdb", folder),
+        study["split"],
+    )
+
+
+def test_gscdb_is_refused_for_its_overlap(gscdb):
+    folder, dataset, settings = gscdb
+    with pytest.raises(InputError, match=r"overlap: 1,5\d\d of the pool's"):
+        split_of(folder, dataset, **{**settings, "on_overlap": "refuse"})
+
+
+def test_gscdb_agrees_with_an_independent_count(gscdb):
+    folder, dataset, settings = gscdb
+    split = split_of(folder, dataset, **settings)
+    assert (len(dataset.molecules), len(split.test), split.unseen_element) == (5487, 627, 37)
+    assert set(split.unseen_by_element) == {"As", "Se", "Te"}
+    assert (dataset.molecules.heavy_atoms[split.test] > 13).sum() == 192
+    assert split.too_large_for_pool == 174
+    assert split.overlap_dropped == pytest.approx(1570, abs=10)
+    whole_pool = np.concatenate([split.pool, split.validation])
+    assert fit_error(dataset, dataset.energy_kcal, whole_pool, split.test) == pytest.approx(
+        41, abs=1
+    )
+
+
+def test_gscdb_settles_on_its_own_column_with_small_draws_that_fit(gscdb):
+    folder, dataset, settings = gscdb
+    baseline = baseline_of(folder, dataset, method="column", column="pbe0")
+    sizes = {seed: [50, 2500] for seed in range(5)}
+    settled = settle(dataset, split_of(folder, dataset, **settings), baseline, sizes)
+    for seed in sizes:
+        assert fit_error(dataset, dataset.energy_kcal, settled.draw(seed, 50), settled.test) < 100
