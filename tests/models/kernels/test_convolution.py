@@ -36,3 +36,19 @@ def test_values_and_gradients_follow_the_definition(terms):
         torch.autograd.grad(ours, inputs[:2], weights),
         torch.autograd.grad(expected, inputs[:2], weights),
     )
+
+
+@pytest.mark.parametrize(
+    "change",
+    [
+        {"pairs": torch.tensor([[0], [2]])},
+        {"pairs": torch.tensor([[0, 0], [1, 1]])},
+        {"filters": torch.ones(1, 1, 3)},
+        {"filters": torch.ones(1, 1, 4, dtype=torch.float64)},
+        {"terms": MIXED},
+    ],
+)
+def test_what_would_read_the_wrong_memory_is_refused(change):
+    arguments = {"filters": torch.ones(1, 1, 4), "pairs": torch.tensor([[0], [1]])}
+    with pytest.raises(ValueError, match=r"do not match|all float32"):
+        convolve(torch.ones(2, 1, 4), **arguments | change)

@@ -95,6 +95,9 @@ def _entry(words: Any) -> None:
 @cache
 def _compile(body: Body, layout: Any, constants: tuple[tuple[str, Hashable], ...]) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+        # Otherwise each vector that spills to the stack straddles two cache lines.
+        builder.function.attributes.alignstack = vectors.vector_bytes()
+        builder.function.attributes.add("noinline")
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
         words = Array(builder.bitcast(data, INDEX.as_pointer()), INDEX, (), (1,))
         token = BUILDER.set(builder)

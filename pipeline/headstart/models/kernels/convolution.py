@@ -9,7 +9,15 @@ from typing import Any, NamedTuple
 import torch
 
 from headstart.models.kernels.compiler import kernel, require_one_type
-from headstart.models.kernels.vectors import Array, Number, Value, lanes, loop, rows_of
+from headstart.models.kernels.vectors import (
+    Array,
+    Number,
+    Value,
+    lanes,
+    loop,
+    prefetch_ahead,
+    rows_of,
+)
 
 
 class Term(NamedTuple):
@@ -104,11 +112,6 @@ def _directions(
     return [(first, second, ahead), (second, first, back)]
 
 
-def _prefetch(filters,pair,span):
-    for row in rows_of([filters], pair + 2):
-        row.prefetch(span.start)
-
-
 @kernel(fixed_shapes=True)
 def _convolve(
     first: Array,
@@ -124,7 +127,7 @@ def _convolve(
     for pair in loop(0, filters.shape[0]):
         directions = _directions(first[pair], second[pair], harmonics.at(pair), terms)
         for span in lanes(filters):
-            _prefetch(filters, pair, span)
+            prefetch_ahead([filters], pair, span)
             weights = {k: filters[pair, k, span] for k in sorted({t.filter for t in terms})}
             for receiver, sender, factors in directions:
                 inputs = [row[span] for row in rows_of(features, sender)]
@@ -153,8 +156,7 @@ def _convolve_back(
     for pair in loop(0, filters.shape[0]):
         directions = _directions(first[pair], second[pair], harmonics.at(pair), terms)
         for span in lanes(filters):
-            _prefetch(filters, pair, span)
-            _prefetch(by_filters, pair, span)
+            prefetch_ahead([filters, by_filters], pair, span)
             by_weights: dict[int, Number] = defaultdict(float)
             for receiver, sender, factors in directions:
                 gradients, inputs = rows_of(by_sums, receiver), rows_of(features, sender)

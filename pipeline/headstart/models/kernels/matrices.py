@@ -59,7 +59,14 @@ def _panel_columns(itemsize: int) -> int:
 
 @kernel(fixed_shapes=False)
 def _multiply(
-    a: Array, b: Array, c: Array, bias: Array | None, scale: Value, groups: Array | None, *, rest: int
+    a: Array,
+    b: Array,
+    c: Array,
+    bias: Array | None,
+    scale: Value,
+    groups: Array | None,
+    *,
+    rest: int,
 ) -> None:
     count = groups.shape[0] - 1 if groups else c.shape[0] if len(c.shape) == 3 else 1
     for product in loop(0, count):

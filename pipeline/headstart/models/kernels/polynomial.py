@@ -8,7 +8,16 @@ from typing import Any
 import torch
 
 from headstart.models.kernels.compiler import kernel, require_groups, require_one_type
-from headstart.models.kernels.vectors import Array, Number, Span, Value, lanes, loop, rows_of
+from headstart.models.kernels.vectors import (
+    Array,
+    Number,
+    Span,
+    Value,
+    lanes,
+    loop,
+    prefetch_ahead,
+    rows_of,
+)
 
 type Monomial = tuple[int, ...]
 """The output row, then the input rows that are multiplied, ascending."""
@@ -119,14 +128,8 @@ class _Horner:
 
 
 def _read(blocks: list[Array], atom: Value, span: Span) -> list[Value]:
-    _prefetch(blocks, atom, span)
+    prefetch_ahead(blocks, atom, span)
     return [row[span] for row in rows_of(blocks, atom)]
-
-
-def _prefetch(blocks: list[Array], atom: Value, span: Span) -> None:
-    """One line from each of many rows is a pattern that the processor does not foresee."""
-    for row in rows_of(blocks, atom + 2):
-        row.prefetch(span.start)
 
 
 @kernel(fixed_shapes=True)
@@ -170,7 +173,7 @@ def _evaluate_back(
             by_coefficients = tree.zeros()
             for atom in loop(groups[group], groups[group + 1]):
                 inputs = _read(blocks, atom, span)
-                _prefetch(by_blocks, atom, span)
+                prefetch_ahead(by_blocks, atom, span)
                 by_inputs: list[Number] = [0.0] * len(inputs)
                 for output, gradient in enumerate(_read(by_values, atom, span)):
                     tree.spread(

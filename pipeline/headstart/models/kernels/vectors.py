@@ -183,9 +183,9 @@ class Array:
         return Value(vector)
 
     def __setitem__(self, index: Any, number: Number) -> None:
-        """A span can be written only where the last axis is contiguous."""
         pointer, kind = self._locate(index)
-        assert kind == self.kind or self.strides[-1] == 1
+        if kind != self.kind and self.strides[-1] != 1:
+            raise ValueError("a span can be written only where the last axis is contiguous")
         BUILDER.get().store(_as(kind, number), pointer, align=self.itemsize)
 
     def prefetch(self, *index: Index) -> None:
@@ -206,6 +206,12 @@ def lanes(array: Array) -> Iterator[Span]:
             yield Span(start, array.width)
     if left:
         yield Span(whole, left)
+
+
+def prefetch_ahead(blocks: Sequence[Array], index: Value, span: Span) -> None:
+    """Fetch `span` of a later item: the processor does not foresee one line from many rows."""
+    for row in rows_of(blocks, index + 2):
+        row.prefetch(span.start)
 
 
 def rows_of(blocks: Sequence[Array], index: Index) -> list[Array]:
