@@ -1,6 +1,7 @@
 """The base install, in a clean environment outside the checkout. Needs a package index."""
 
 import shutil
+import sys
 from pathlib import Path
 
 import pytest
@@ -18,8 +19,8 @@ def uv():
 @pytest.fixture(scope="module")
 def environment(uv, tmp_path_factory):
     folder = tmp_path_factory.mktemp("clean")
-    program(uv, "build", "--wheel", "--out-dir", folder, ROOT)
-    program(uv, "venv", "--python", "3.12", folder / "venv", cwd=folder)
+    program(uv, "build", "--python", sys.executable, "--wheel", "--out-dir", folder, ROOT)
+    program(uv, "venv", "--python", sys.executable, folder / "venv", cwd=folder)
     (wheel,) = folder.glob("*.whl")
     pinned = ("--constraint", ROOT / "constraints.txt")
     program(uv, "pip", "install", "--python", folder / "venv", *pinned, wheel, cwd=folder)

@@ -123,8 +123,8 @@ def _extended(
     if old.description.test_set or old.description.data.fingerprint:
         raise InputError(
             "that file holds a study with a known test set, and a table of mean errors cannot show "
-            "that it used the same one. Choose another --output, or import each run's "
-            "per-molecule predictions."
+            "that it used the same one. Choose another --output, or add each run's "
+            "per-molecule predictions with `headstart score`."
         )
     main, extra = (new, old) if has_study else (old, new)
     description = _completed(main.description, extra.description, "the models")

@@ -47,7 +47,7 @@ def edited(folder, old, new):
 
 
 def test_untouched_copies_pass(folder):
-    page = f"<html><title>2030</title><nav>Page 2</nav><body>{HTML}<footer>2030</footer>"
+    page = f"<html><title>2030</title><nav>Page 2</nav><![word 9]><body>{HTML}<footer>2030</footer>"
     wrapped = "\n".join(
         textwrap.fill(line, 40, break_on_hyphens=False) for line in TEXT.split("\n")
     )

@@ -112,6 +112,12 @@ def test_another_file_is_held_to_the_site_only_on_request():
     assert "false claim" in messages("--results", "other.parquet", "--config", "mkdocs.yml")
 
 
+def test_a_site_that_binds_nothing_is_refused_only_if_it_is_meant():
+    Path("mkdocs.yml").write_text("site_name: Other\ndocs_dir: site\nsite_dir: build")
+    assert "binds no numbers" in headstart("verify").stderr
+    assert faults("--results", RESULTS) == []
+
+
 @pytest.mark.parametrize("config", ["site_name: [", "site_name: x\ndocs_dir: none", "- 1"])
 def test_a_bad_site_is_bad_input(config):
     Path("mkdocs.yml").write_text(config)

@@ -1,1 +1,3 @@
 """`headstart verify`: the results file, the site's sources, its build, and outside articles."""
+
+EXTENSION = "headstart.report.extension"

@@ -11,9 +11,10 @@ from pathlib import Path
 from bs4 import Tag
 
 from headstart.errors import InputError
+from headstart.report.verify import EXTENSION
 from headstart.report.verify.documents import parse_html, read_html, read_text
 from headstart.report.verify.findings import Check, Finding, counted, shown
-from headstart.report.verify.project import EXTENSION, Project, mkdocs_errors, read_project
+from headstart.report.verify.project import Project, mkdocs_errors, read_project
 
 _CURE = "the build is stale or was edited. Run `mkdocs build`"
 _BOUND = "[data-hs-value], [data-hs-claim], [data-hs-figure]"

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from headstart.errors import InputError
+from headstart.report.verify import EXTENSION
 from headstart.report.verify.findings import Check, Finding, counted, shown
 from headstart.results.file import InvalidResultsError, read_results
 from headstart.results.schema import Results
@@ -35,8 +36,8 @@ class Request:
 
 
 def find_project(config: Path | None) -> Project | None:
-    """The site that `config` describes, or else the one in this folder, if there is one."""
-    if config is None and not CONFIG.is_file():
+    """The site that `config` describes, or else the one in this folder, if it binds numbers."""
+    if config is None and not (CONFIG.is_file() and EXTENSION.encode() in CONFIG.read_bytes()):
         return None
     from headstart.report.verify.project import read_project
 
@@ -44,7 +45,9 @@ def find_project(config: Path | None) -> Project | None:
 
 
 def verify(request: Request) -> list[Check]:
-    project = find_project(request.config or (request.build and CONFIG))
+    # Someone else's site may be here by chance; but if it is all there is to check, it must bind.
+    means_site = request.build or (not request.results and CONFIG.is_file())
+    project = find_project(request.config or (CONFIG if means_site else None))
     path = request.results or (project.results if project else RESULTS)
     try:
         results = read_results(path)

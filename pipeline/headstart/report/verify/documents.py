@@ -78,7 +78,8 @@ def read_text(path: Path) -> str:
 
 
 def parse_html(html: str) -> Tag:
-    return BeautifulSoup(f"<div>{html}", "html.parser")
+    # Browsers take `<![...>`, which word processors write, for a comment. Ours may refuse it.
+    return BeautifulSoup("<div>" + html.replace("<![", "<!_["), "html.parser")
 
 
 def to_html(source: str) -> str:

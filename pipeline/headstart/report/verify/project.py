@@ -16,9 +16,9 @@ from mkdocs.structure.files import File, get_files
 from headstart.errors import InputError
 from headstart.report.cache import Cache
 from headstart.report.syntax import binds
+from headstart.report.verify import EXTENSION
 from headstart.report.verify.documents import read_text
 
-EXTENSION = "headstart.report.extension"
 ARTICLE = "index.md"
 
 
