@@ -1,0 +1,96 @@
+"""The two products of `mpnn` that respect rotation: along bonds, and within an atom.
+
+Features are one block for each degree l up to 2, of shape (atoms, 2l + 1, channels). Terms number
+their rows through, as l² + m.
+"""
+
+import math
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+import numpy as np
+import torch
+from scipy.integrate import lebedev_rule
+
+from headstart.models.harmonics import harmonics
+from headstart.models.kernels.convolution import Term, convolve_blocks
+
+ROWS = (1, 3, 5)
+_ALL_ROWS = sum(ROWS)
+
+
+@cache
+def _gaunt() -> dict[tuple[int, int, int], float]:
+    """The non-zero means over the sphere of three harmonics, each of unit mean square."""
+    points, weights = lebedev_rule(7)
+    values = harmonics(torch.from_numpy(points.T)).numpy() * np.sqrt(np.repeat(ROWS, ROWS))
+    means = np.einsum("p,pa,pb,pc->abc", weights / weights.sum(), values, values, values)
+    return {(a, b, c): float(means[a, b, c]) for a, b, c in np.argwhere(abs(means) > 1e-9).tolist()}
+
+
+@cache
+def message_terms(degrees: int) -> tuple[Term, ...]:
+    """For senders with so many blocks. Only the paths that touch a scalar: they cost least.
+
+    A scalar spreads over the bond's harmonics, a block is passed on as it is, or it is projected
+    on the bond. Each path has its own filter.
+    """
+    paths: dict[tuple[int, ...], list[tuple[int, int, int]]] = defaultdict(list)
+    for rows in _gaunt():
+        path = tuple(map(math.isqrt, rows))
+        if 0 in path and path[1] < degrees:
+            paths[path].append(rows)
+    # Each of these means is 1; what is left gives every path and harmonic a unit mean square.
+    return tuple(
+        Term(*rows, number, math.sqrt(ROWS[path[2]] * ROWS[path[0]] / len(members)))
+        for number, (path, members) in enumerate(paths.items())
+        for rows in members
+    )
+
+
+@cache
+def _atom_terms(with_blocks: bool) -> tuple[Term, ...]:
+    """An inner product for each degree, then the blocks of degree 1 and 2 of the whole product."""
+    degrees = [math.isqrt(row) for row in range(_ALL_ROWS)]
+    terms = [Term(d, row, 0, row, 2 / math.sqrt(ROWS[d])) for row, d in enumerate(degrees)]
+    if with_blocks:
+        shift = len(ROWS) - 1
+        terms += [Term(a + shift, b, 0, c, mean / 3) for (a, b, c), mean in _gaunt().items() if a]
+    # An atom paired with itself is met from both ends.
+    return tuple(term._replace(coefficient=term.coefficient / 2) for term in terms)
+
+
+def multiply_within_atoms(
+    left: Sequence[torch.Tensor], right: Sequence[torch.Tensor], *, with_blocks: bool, fast: bool
+) -> tuple[torch.Tensor, ...]:
+    """Channel by channel: invariants (atoms, 3, channels), then blocks of degree 1 and 2."""
+    factors = torch.cat(list(right), dim=1)
+    selves = torch.arange(len(factors), device=factors.device).expand(2, -1)
+    ones = factors.new_ones((len(factors), 1))
+    outputs = (len(ROWS), *ROWS[1:]) if with_blocks else (len(ROWS),)
+    convolve = convolve_blocks if fast else convolve_in_torch
+    return convolve(left, factors, selves, ones, _atom_terms(with_blocks), outputs)
+
+
+def convolve_in_torch(
+    features: Sequence[torch.Tensor],
+    filters: torch.Tensor,
+    pairs: torch.Tensor,
+    harmonics: torch.Tensor,
+    terms: tuple[Term, ...],
+    outputs: tuple[int, ...],
+) -> tuple[torch.Tensor, ...]:
+    """`convolve_blocks` for any device."""
+    rows = torch.cat(list(features), dim=1)
+    output, feature, harmonic, path = torch.tensor([t[:4] for t in terms], device=rows.device).T
+    sizes = harmonics[:, harmonic] * rows.new_tensor([t.coefficient for t in terms])
+    weights = filters.index_select(1, path) * sizes[..., None]
+    sent = rows.index_select(1, feature)
+    ahead, back = (
+        torch.zeros_like(sent).index_add(0, receivers, weights * sent.index_select(0, senders))
+        for receivers, senders in (pairs, pairs.flip(0))
+    )
+    parity = rows.new_tensor([(-1) ** math.isqrt(t.harmonic) for t in terms])
+    sums = rows.new_zeros((len(rows), sum(outputs), rows.shape[2]))
+    return tuple(sums.index_add(1, output, ahead + parity[:, None] * back).split(list(outputs), 1))
