@@ -17,11 +17,11 @@ from headstart.validation import Record
 class ChempropSettings(Record):
     """The defaults are chemprop's."""
 
-    features: int = Field(300, ge=1, le=8192)
+    features: int = Field(default=300, ge=1, le=8192)
     """Width of the messages and of the readout."""
-    depth: int = Field(3, ge=1, le=64)
+    depth: int = Field(default=3, ge=1, le=64)
     """Rounds of message passing."""
-    readout_layers: int = Field(1, ge=0, le=64)
+    readout_layers: int = Field(default=1, ge=0, le=64)
     """Hidden layers after pooling."""
 
 
@@ -51,7 +51,7 @@ class Chemprop(Network[LibraryBatch | BondBatch]):
         "stereochemistry, so that all conformers of a molecule share one prediction."
     )
     Settings = ChempropSettings
-    libraries = ("chemprop", "rdkit")
+    libraries = ("chemprop", "rdkit", "numba")
 
     def __init__(
         self, settings: ChempropSettings, elements: tuple[int, ...], *, fast: bool

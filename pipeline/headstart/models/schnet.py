@@ -17,21 +17,21 @@ from headstart.validation import Record
 class SchNetSettings(Record):
     """The defaults are SchNetPack's shipped configuration."""
 
-    features: int = Field(128, ge=2, le=4096)
+    features: int = Field(default=128, ge=2, le=4096)
     """Width of the atom features and of the filters."""
-    interactions: int = Field(6, ge=1, le=64)
+    interactions: int = Field(default=6, ge=1, le=64)
     """Rounds of message passing."""
-    radial_functions: int = Field(20, ge=2, le=1024)
+    radial_functions: int = Field(default=20, ge=2, le=1024)
     """Gaussians that expand a distance."""
-    cutoff: float = Field(5.0, gt=0)
+    cutoff: float = Field(default=5.0, gt=0)
     """Reach of one round, in Å."""
 
 
 class SchNet(GraphNetwork):
-    name = "schnet"
+    name = "SchNet"
     summary = "SchNetPack's SchNet: continuous-filter convolutions on interatomic distances."
     Settings = SchNetSettings
-    libraries = ("schnetpack",)
+    libraries = ("schnetpack", "numba")
 
     def __init__(self, settings: SchNetSettings, elements: tuple[int, ...], *, fast: bool) -> None:
         super().__init__(settings, elements, fast=fast)

@@ -11,6 +11,7 @@ from torch import nn
 
 from headstart.models.elements import RADON, electron_descriptors, require_elements_up_to
 from headstart.models.graph import Graph, GraphNetwork
+from headstart.models.harmonics import harmonics
 from headstart.models.kernels.attention import attention
 from headstart.models.kernels.convolution import Term, convolve
 from headstart.models.kernels.layers import Array, Pullback, affine, apply
@@ -27,13 +28,13 @@ _TERMS = tuple(Term(m, degree, m, degree) for m, degree in enumerate(DEGREES))
 class SpookyNetSettings(Record):
     """The defaults are those of the authors' code, except for `zero_embedding`."""
 
-    features: int = Field(64, ge=1, le=4096)
+    features: int = Field(default=64, ge=1, le=4096)
     """Width of the atom features."""
-    interactions: int = Field(3, ge=1, le=64)
+    interactions: int = Field(default=3, ge=1, le=64)
     """Modules of local and nonlocal interaction."""
-    radial_functions: int = Field(16, ge=1, le=1024)
+    radial_functions: int = Field(default=16, ge=1, le=1024)
     """Bernstein polynomials that expand a distance."""
-    cutoff: float = Field(5.291772, gt=0)
+    cutoff: float = Field(default=5.291772, gt=0)
     """Reach of one local interaction, in Å."""
     zero_embedding: bool = False
     """Start the nuclear embedding at zero, as published. It then fails to learn a residual."""
@@ -50,12 +51,13 @@ class Geometry:
 
 
 class SpookyNet(GraphNetwork):
-    name = "spookynet"
+    name = "SpookyNet"
     summary = (
         "SpookyNet without its repulsion, electrostatics and dispersion terms, and with exact "
         "attention over each molecule in place of the Performer approximation."
     )
     Settings = SpookyNetSettings
+    libraries = ("numba",)
     sees_charge_and_spin = True
 
     def __init__(
@@ -127,20 +129,6 @@ class BernsteinBasis(nn.Module):
         room = (self.cutoff**2 - distances**2).clamp(min=1e-12)
         fading = torch.exp(-(distances**2) / room)
         return torch.addmm(self.log_binomials, logs, self.powers).exp() * fading[:, None]
-
-
-def harmonics(directions: torch.Tensor) -> torch.Tensor:
-    """Real spherical harmonics up to l = 2, each degree of unit length."""
-    x, y, z = directions.unbind(1)
-    root = math.sqrt(3)
-    second = (
-        root * x * y,
-        root * x * z,
-        root * y * z,
-        1.5 * z * z - 0.5,
-        root / 2 * (x * x - y * y),
-    )
-    return torch.stack([torch.ones_like(x), x, y, z, *second], dim=1)
 
 
 class Interaction(nn.Module):
