@@ -40,6 +40,14 @@ nav:
   - Article: index.md
   - Results: results.md
   - Manual:
+      - manual/index.md
+      - manual/own-data.md
       - manual/own-results.md
+      - manual/article.md
       - manual/verifying.md
       - manual/publishing.md
+      - manual/running.md
+      - manual/clusters.md
+      - manual/adding-a-model.md
+      - manual/study-file.md
+      - manual/results-format.md

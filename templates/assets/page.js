@@ -8,28 +8,40 @@
   Object.assign(tip, { className: "hs-tip", hidden: true, ariaHidden: "true" });
   document.body.append(tip);
 
-  const explain = (element, text) => {
-    const show = () => {
-      Object.assign(tip, { textContent: text, hidden: false });
-      const box = element.getBoundingClientRect();
-      const widest = document.documentElement.clientWidth - tip.offsetWidth - 8;
-      const below = box.bottom + 8 + tip.offsetHeight < innerHeight;
-      tip.style.left = `${Math.max(8, Math.min(box.left + (box.width - tip.offsetWidth) / 2, widest))}px`;
-      tip.style.top = `${below ? box.bottom + 8 : box.top - 8 - tip.offsetHeight}px`;
-    };
-    for (const event of ["pointerenter", "focus"]) element.addEventListener(event, show);
-    for (const event of ["mouseleave", "blur"]) element.addEventListener(event, hide);
-    addEventListener("scroll", () => element === document.activeElement && show(), { passive: true });
+  let current = null;
+  const place = () => {
+    tip.hidden = !current;
+    if (!current) return;
+    const box = current.getBoundingClientRect();
+    const centred = box.left + (box.width - tip.offsetWidth) / 2;
+    const rightmost = document.documentElement.clientWidth - tip.offsetWidth - 8;
+    const below = box.bottom + 8 + tip.offsetHeight < innerHeight;
+    tip.style.left = `${Math.max(8, Math.min(centred, rightmost))}px`;
+    tip.style.top = `${below ? box.bottom + 8 : box.top - 8 - tip.offsetHeight}px`;
   };
-  const hide = () => (tip.hidden = true);
-  addEventListener("scroll", () => document.querySelector(".hs-number:hover") || hide(), { passive: true });
-  addEventListener("keydown", (event) => event.key === "Escape" && hide());
+  const show = (element, text = "") => {
+    [current, tip.textContent] = [element, text];
+    place();
+  };
+  const explain = (element, text, events) => {
+    element.addEventListener(events[0], () => show(element, text));
+    element.addEventListener(events[1], () => show(null));
+  };
+  addEventListener("scroll", place, { passive: true });
+  addEventListener("keydown", (event) => event.key === "Escape" && show(null));
 
+  const hover = ["pointerenter", "mouseleave"]; // a finger's tip stays until the next touch
   for (const number of document.querySelectorAll(".hs-number")) {
-    explain(number, number.getAttribute("aria-description"));
+    const text = number.getAttribute("aria-description");
+    explain(number, text, hover);
+    explain(number, text, ["focus", "blur"]);
+    number.title = ""; // or it would show that of a claim around it
+  }
+  for (const claim of document.querySelectorAll("[data-hs-claim]")) {
+    claim.title = `Checked against the results file: ${claim.dataset.hsClaim}`;
   }
   for (const title of document.querySelectorAll(".hs-dot > title")) {
-    explain(title.parentNode, title.textContent);
+    explain(title.parentNode, title.textContent, hover);
     title.remove(); // or the browser would show it too
   }
 

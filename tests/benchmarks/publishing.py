@@ -138,9 +138,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     repeats = parser.parse_args().repeats
-    print(
-        "| Study | Build | Ours, CPU s | Peer, CPU s | Peer ÷ ours (range) | By wall time | Target |"
-    )
+    print("| Study | Build | Ours, CPU s | Peer, CPU s | Peer ÷ ours (range) | By wall | Target |")
     print("|---|---|--:|--:|--:|--:|--:|")
     for name, shape in STUDIES.items():
         results = synthetic_results(models=6, sizes=SIZES, **shape)

@@ -124,23 +124,25 @@ class _Binder(Preprocessor):
 
     def run(self, lines: list[str]) -> list[str]:
         text = "\n".join(lines)
-        if not binds(text):
-            return lines
+        markdown, figures = self._bound(text) if binds(text) else (text, [])
+        self.md.treeprocessors.register(_LastStep(self.md, figures), "headstart", _LAST)
+        return markdown.split("\n")
+
+    def _bound(self, text: str) -> tuple[str, list[str]]:
         try:
             page = _locate(self.md)
             results = page.root / self.results
-            markdown, figures = _render(page, text, results)
+            rendered = _render(page, text, results)
             _offer_download(self.md, page, results)
         except InputError as error:
             from mkdocs.exceptions import PluginError  # the one kind shown without a traceback
 
             raise PluginError(str(error)) from None
-        self.md.treeprocessors.register(_LastStep(self.md, figures), "headstart", _LAST)
-        return markdown.split("\n")
+        return rendered
 
 
 class _Finisher(Postprocessor):
-    """Puts in the figures, and the styles and script that bound pages need."""
+    """Puts in the figures, and the site's styles and script, so that a study keeps no copy."""
 
     def __init__(self, md: Markdown, figures: list[str]) -> None:
         super().__init__(md)

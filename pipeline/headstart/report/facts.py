@@ -85,8 +85,12 @@ class Facts:
         self.description = results.description
         self.models = {model.id: model for model in self.description.models}
         order = {model: place for place, model in enumerate(self.models)}
+
+        def position(run: Run) -> tuple[int, int, RunId]:
+            return order[run.model], TARGETS.index(run.target), run.id
+
         grouped = defaultdict(list)
-        for run in sorted(results.finished, key=lambda run: (order[run.model], run.id)):
+        for run in sorted(results.finished, key=position):
             grouped[Key.of(run.id)].append(run)
         self.points = {key: Point(key, tuple(runs)) for key, runs in grouped.items()}
         self.gaps: dict[Key, Literal["missing", "failed"]] = {}

@@ -1,9 +1,9 @@
 """What the results page's own templates need besides the public names. They see it as `page`."""
 
+import re
 from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
-from urllib.parse import urlsplit
 
 from headstart.report.facts import Facts, Id
 from headstart.report.figures.method_tables import settings_text
@@ -34,7 +34,7 @@ def _code(text: str) -> Html:
 
 def _web_link(text: str, address: str) -> Html:
     """Only addresses that lead to a page: `javascript:` from a results file must not run."""
-    safe = address.isprintable() and urlsplit(address.strip()).scheme in ("", "http", "https")
+    safe = re.fullmatch(r"(?i)https?://.*|[^:]*", address)
     return link(text, address) if safe else Html(inert(text))
 
 
@@ -89,6 +89,9 @@ class Outline:
             kind: Quantity(found[kind], label=label, anchor="table-error-ratio")
             for kind in ("all", "lower", "higher", "tied", "unknown")
         }
+
+    def seed_counts(self) -> list[Quantity]:
+        return [accuracy.seeds(self._facts, *point.key) for point in self._facts.select()]
 
     def rivals(self, target: Id) -> int:
         return len(accuracy.ranking(self._facts, target))

@@ -47,7 +47,8 @@ def _without_tag_lines(pieces: list[Token]) -> list[Token]:
 
 def rewrite(source: str, path: str, tags: list[Tag]) -> str:
     """The template. Its tags are appended to `tags`, and refer to their place in that list."""
-    parts, open_claims = [], []
+    parts: list[str] = []
+    open_claims: list[int] = []
     for kind, text, line in _without_tag_lines(list(tokens(source))):
         same_lines = "\n" * text.count("\n")
         place = Place(path, line)

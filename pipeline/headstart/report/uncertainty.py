@@ -97,10 +97,9 @@ def error_interval(estimate: Estimate) -> tuple[float, float] | None:
 
 def ratio_interval(one: Estimate, other: Estimate) -> tuple[float, float] | None:
     """For one error divided by the other, paired molecule by molecule where both store errors."""
+    shares = other.shares if one.shares is None else one.shares
     if one.shares is not None and other.shares is not None:
         shares = one.shares - other.shares
-    else:
-        shares = other.shares if one.shares is None else one.shares
     return _around(one.mean / other.mean, _margin([one, other], shares))
 
 

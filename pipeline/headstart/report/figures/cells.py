@@ -33,9 +33,7 @@ def error_cell(facts: Facts, key: Key) -> Cell:
     limits = maybe(interval, facts, model, target, size, variant=variant)
     cell = Cell(mae(facts, model, target, size, variant=variant), limits)
     if key in facts.gaps:
-        cell = replace(
-            cell, remark=f"a seed {'failed' if facts.gaps[key] == 'failed' else 'is missing'}"
-        )
+        cell = replace(cell, remark=f"seed {facts.gaps[key]}")
     return replace(cell, sign=BORROWED) if limits and seeds == 1 else cell
 
 

@@ -66,7 +66,7 @@ def learning_curves(facts: Facts, targets: Sequence[Target]) -> Chart:
     dots = {t: tuple(_curve_dot(facts, point) for point in facts.require(None, t)) for t in targets}
     references = {
         target: tuple(
-            (size, error.value)
+            (float(size), error.value)
             for size in facts.planned_sizes(target)
             if (error := maybe(accuracy.reference_mae, facts, target, size))
         )
@@ -93,11 +93,11 @@ def learning_curves(facts: Facts, targets: Sequence[Target]) -> Chart:
     )
 
 
-def _ratio_dot(facts: Facts, model: str, size: int) -> Dot:
+def _ratio_dot(facts: Facts, model: str, size: int, shift: float) -> Dot:
     ratio, limits = worth.error_ratio(facts, model, size), worth.ratio_limits(facts, model, size)
     return Dot(
         look(facts, model),
-        size,
+        size * shift,
         ratio.value,
         f"{ratio.label}: {ratio}×{_interval_text(limits)}",
         _ends(limits),
@@ -107,17 +107,21 @@ def _ratio_dot(facts: Facts, model: str, size: int) -> Dot:
 
 def error_ratio(facts: Facts, targets: Sequence[Target]) -> Chart:
     ratios = printing.span(facts, worth.error_ratios(facts))
+    paired = {model: own for model in facts.models if (own := worth.paired_sizes(facts, model))}
+    x = size_axis("Training structures", sorted({n for own in paired.values() for n in own}))
+    # The ratios of all models lie close together, so their bars would hide each other.
+    step = (x.domain[1] / x.domain[0]) ** min(0.012, 0.06 / len(paired))
     dots = tuple(
-        _ratio_dot(facts, model, size)
-        for model in facts.models
-        for size in worth.paired_sizes(facts, model)
+        _ratio_dot(facts, model, size, step ** (at - (len(paired) - 1) / 2))
+        for at, (model, own) in enumerate(paired.items())
+        for size in own
     )
-    x = size_axis("Training structures", sorted({int(dot.x) for dot in dots}))
     y = _error_axis(dots, [1], "Direct error ÷ delta error")
     guide = Guide("No gain", "dashed", tuple((end, 1) for end in x.domain))
     summary = f"The ratio runs from {ratios.low} to {ratios.high}."
     panel = Panel("Higher: the head start helps more", summary, x, y, dots, guide)
-    return Chart("chart-error-ratio", "Gain from the head start", (panel,), _log_note(dots))
+    note = _log_note(dots) + " Marks of one size are set slightly apart." * (len(paired) > 1)
+    return Chart("chart-error-ratio", "Gain from the head start", (panel,), note)
 
 
 def _cost_dots(facts: Facts, target: Target, device: str) -> tuple[Dot, ...]:
@@ -197,5 +201,5 @@ def error_by_size(facts: Facts, targets: Sequence[Target]) -> Chart:
         _chart_id("error-by-size", facts, targets),
         "Error against molecule size",
         tuple(Panel(TITLES[target], summary, x, y, own, guide) for target, own in dots.items()),
-        "Each model is shown at its largest training size. Sparse molecule sizes are pooled.",
+        f"{molecule_size.size_note(facts, dots)} Rare molecule sizes are pooled.",
     )

@@ -45,8 +45,8 @@ def _row(number: int, dot: Dot, domain: tuple[float, float]) -> dict[str, object
         "line": f"{dot.look.place:04}-{dot.stretch}",
         "colour": dot.look.colour,
         "shape": dot.look.shape,
-        "opacity": 0.45 if dot.faint else 1,
-        "area": 62 if dot.faint else 96,
+        "opacity": 0.62 if dot.faint else 1,
+        "area": 64 if dot.faint else 96,
     }
 
 
@@ -62,7 +62,7 @@ def panel_chart(panel: Panel) -> Any:
 
     layers = [
         layer(rows)
-        .mark_line(strokeWidth=1.1 if pale else 1.8, opacity=0.4 if pale else 0.9, order=False)
+        .mark_line(strokeWidth=1.1 if pale else 1.8, opacity=0.5 if pale else 0.9, order=False)
         .encode(detail="line:N"),
         layer([row for row, dot in zip(rows, panel.dots, strict=True) if dot.interval])
         .mark_rule(strokeWidth=1.4, opacity=0.6)

@@ -32,9 +32,11 @@ def learning_curves(facts: Facts, target: Target) -> Table:
     sizes = facts.planned_sizes(target)
     leaders = {size: maybe(accuracy.leaders, facts, target, size) or [] for size in sizes}
 
+    rivalled = [size for size in sizes if len(facts.select(None, target, size)) > 1]
+
     def cell(model: str, size: int) -> Cell:
         plain = error_cell(facts, Key(model, target, size))
-        if model not in leaders[size] or len(facts.select(None, target, size)) < 2:
+        if model not in leaders[size] or size not in rivalled:
             return plain
         return replace(plain, mark="best" if leaders[size][0] == model else "tied")
 
@@ -55,7 +57,8 @@ def learning_curves(facts: Facts, target: Target) -> Table:
         rows,
         ["No learning", *references, None] if any(references) else [],
         [
-            "Shaded: the lowest error of its size." + " Outlined: tied with it." * ties,
+            *["Shaded: the lowest error of its size."] * bool(rivalled),
+            *["≈ Tied with it."] * ties,
             *interval_notes(rows),
         ],
     )
@@ -156,7 +159,7 @@ def extrapolation(facts: Facts) -> Table:
         f"Mean absolute error within and beyond the training range ({KCAL})",
         ["Model", "Target", "Training size", "Interpolation", "Extrapolation", "Ratio"],
         rows,
-        notes=["Each model is shown at its largest training size.", *interval_notes(rows)],
+        notes=interval_notes(rows),
     )
 
 
@@ -171,6 +174,7 @@ def error_by_size(facts: Facts, target: Target) -> Table:
             for point in points
         ],
         ["Test structures", *(Quantity(group.structures) for group in groups)],
+        [molecule_size.size_note(facts, [target])],
     )
 
 
@@ -224,5 +228,8 @@ def worst_molecules(facts: Facts, target: Target) -> Table:
             ]
             for at in np.argsort(-typical, kind="stable")[:WORST_SHOWN]
         ],
-        notes=["Ranked by the median absolute error of the models, each at its largest size."],
+        notes=[
+            "Ranked by the median absolute error of the models.",
+            molecule_size.size_note(facts, [target]),
+        ],
     )

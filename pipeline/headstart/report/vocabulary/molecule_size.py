@@ -1,5 +1,6 @@
 """Error against the size of the test molecule."""
 
+from collections.abc import Iterable
 from typing import NamedTuple
 
 import numpy as np
@@ -27,6 +28,14 @@ class Group(NamedTuple):
 
 def largest_points(facts: Facts, target: Target) -> list[Point]:
     return list({point.key.model: point for point in facts.select(None, target)}.values())
+
+
+def size_note(facts: Facts, targets: Iterable[Target]) -> str:
+    """Says which points `largest_points` chose."""
+    sizes = {point.key.size for target in targets for point in largest_points(facts, target)}
+    if len(sizes) == 1:
+        return f"The models were trained on {sizes.pop():,} structures."
+    return f"Each model is shown at its largest training size, {min(sizes):,} to {max(sizes):,}."
 
 
 def resolved_points(facts: Facts, target: Target) -> list[Point]:

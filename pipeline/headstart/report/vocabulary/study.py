@@ -119,9 +119,9 @@ def info(facts: Facts, what: str) -> Name:
         "level": data.level,
         "credit": data.credit,
         "elements": ", ".join(data.elements) or None,
-        "baseline": baseline and baseline.name,
-        "baseline_version": baseline and baseline.version,
-        "charges": baseline and baseline.charges,
+        "baseline": baseline.name if baseline else None,
+        "baseline_version": baseline.version if baseline else None,
+        "charges": baseline.charges if baseline else None,
     }
     text = known(texts[choose("piece of information", what, texts)], f"the {what}")
     return Name(text, text)
