@@ -25,7 +25,7 @@
   };
   const explain = (element, text, events) => {
     element.addEventListener(events[0], () => show(element, text));
-    element.addEventListener(events[1], () => show(null));
+    element.addEventListener(events[1], () => current === element && show(null));
   };
   addEventListener("scroll", place, { passive: true });
   addEventListener("keydown", (event) => event.key === "Escape" && show(null));
