@@ -2,7 +2,7 @@
 
 BIN := $(CURDIR)/.venv/bin
 UV := .uv/bin/uv
-INSTALL := $(UV) pip install --quiet --python .venv --constraint constraints.txt
+INSTALL := $(UV) pip install --quiet --compile-bytecode --python .venv --constraint constraints.txt
 QUICK := .cache/quick
 
 export PATH := $(BIN):$(CURDIR)/.uv/bin:$(PATH)
@@ -25,8 +25,12 @@ test: .venv/.all ## Lint, type-check and test
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-quick: .venv/.all ## Run a small six-model study, and build its site in .cache/quick/build
+quick: .venv/.all ## Run a small six-model study, and build its site in .cache/quick
 	$(BIN)/headstart run data/quick.toml --output $(QUICK)/results.parquet --replace-stale
+	rm -rf $(QUICK)/study
+	$(BIN)/headstart init $(QUICK)/study --from $(QUICK)/results.parquet >/dev/null
+	cd $(QUICK)/study && $(BIN)/mkdocs build --strict && $(BIN)/headstart verify --complete
+	@echo "Open $(QUICK)/study/build/results/index.html"
 
 lock: $(UV) ## Pin every library at its newest allowed version
 	$(UV) pip compile --quiet --upgrade --universal --all-extras --group dev --no-annotate \

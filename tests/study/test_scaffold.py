@@ -9,12 +9,14 @@ from headstart.report.binding import bind
 from headstart.report.facts import load_facts
 from headstart.report.markup import plain_text
 from headstart.report.verify.sources import typed_numbers
+from headstart.results.file import write_results
 from headstart.study.importing import import_table
 from headstart.study.origin import public_requirement
 from headstart.study.scaffold import create_folder
 from headstart.study.spec import read_study
 from tests.conftest import ROOT, require_program
 from tests.report.verify.studies import program
+from tests.synthetic import synthetic_results
 
 HEADER = "model,target,train_size,mae,status\n"
 COMMIT = {"vcs_info": {"vcs": "git", "commit_id": "abc123", "requested_revision": "main"}}
@@ -32,6 +34,14 @@ def start(tmp_path):
 
 def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_results_file_is_taken_whole(tmp_path):
+    write_results(tmp_path / "mine.parquet", synthetic_results())
+    create_folder(tmp_path / "new", tmp_path / "mine.parquet")
+    taken = tmp_path / "new" / "data" / "results.parquet"
+    assert taken.read_bytes() == (tmp_path / "mine.parquet").read_bytes()
+    assert not bind((tmp_path / "new/site/index.md").read_text(), load_facts(taken)).faults
 
 
 def test_the_example_is_the_repositorys_own(tmp_path):

@@ -74,11 +74,11 @@ def test_deviations_and_controls_resolve_and_are_described():
 
     assert resolved("spookynet/delta/1000") == (2e-3, False)
     assert resolved("spookynet/delta/1000/0/published-start") == (1e-3, True)
-    assert resolved("spookynet/delta/1000/0/shared-protocol") == (1e-3, False)
+    assert resolved("spookynet/delta/1000/0/random-start") == (1e-3, False)
     assert resolved("schnet/direct/5000/0/spookynet-settings") == (2e-3, None)
     assert resolved("schnet/direct/5000") == (1e-3, None)
     deviating = {model.id: model.deviation for model in describe(example).models if model.deviation}
-    assert deviating.keys() == {"spookynet"}
+    assert deviating.keys() == {"spookynet", "mace"}
     assert deviating["spookynet"].protocol == {"learning_rate": 2e-3, "weight_averaging": 0}
 
 

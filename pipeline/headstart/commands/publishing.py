@@ -17,7 +17,7 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 
 @click.command()
 @click.argument("folder", metavar="DIR", type=click.Path(file_okay=False, path_type=Path))
-@click.option("--from", "table", type=_FILE, help="A table of your runs, in place of the example.")
+@click.option("--from", "table", type=_FILE, help="A table of your runs, or a results file.")
 @_study
 @_sheet
 @click.option(

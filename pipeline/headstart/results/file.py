@@ -52,6 +52,14 @@ def read_results(path: Path) -> Results:
     return results
 
 
+def is_results_file(path: Path) -> bool:
+    """Whether it claims to be one, valid or not."""
+    try:
+        return METADATA_KEY in (pq.read_metadata(path).metadata or {})
+    except (OSError, pa.ArrowException):
+        return False
+
+
 def write_results(path: Path, results: Results) -> None:
     """Replace `path` atomically. The same results give the same bytes, in any order."""
     try:

@@ -121,7 +121,7 @@ def score_predictions(
     misses = _predictions(table, portions.test.molecules) - targets_kcal
     if np.abs(misses).mean() > RUNAWAY_FACTOR * np.abs(targets_kcal).mean():
         raise InputError(
-            f"{table}: the predictions are off by {np.abs(misses).mean():,.0f} kcal/mol on average. "
+            f"{table}: the predictions are off by {np.abs(misses).mean():,.0f} kcal/mol. "
             "They must be of the exported `target_kcal`, not total energies."
         )
 

@@ -21,12 +21,11 @@ def check_study(study: Study) -> None:
     if not (study.grid.models and study.grid.sizes):
         raise InputError(f"{study.file}: [grid] needs `models` and `sizes`, to have runs to do.")
     # A table for an unknown model is one trained elsewhere, unless it looks like a slip.
-    for model in study.models.keys() - {*model_ids()}:
+    for model in study.models.keys() - {*model_ids(), *study.grid.models}:
         if meant := difflib.get_close_matches(model.lower(), study.grid.models, 1, cutoff=0.85):
-            if model not in study.grid.models:
-                raise InputError(
-                    f"{study.file}: [models.{model}] is not in the grid. Did you mean {meant[0]!r}?"
-                )
+            raise InputError(
+                f"{study.file}: [models.{model}] is not in the grid. Did you mean {meant[0]!r}?"
+            )
     for run in study.planned():
         recipe_of(study, run)
 

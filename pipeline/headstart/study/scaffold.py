@@ -12,7 +12,7 @@ from pathlib import Path
 from headstart.errors import InputError, listing
 from headstart.files import atomic_write
 from headstart.results.description import Description
-from headstart.results.file import read_results
+from headstart.results.file import is_results_file, read_results
 from headstart.study.importing import import_table
 from headstart.study.origin import PACKAGE, public_requirement, repacked_wheel
 from headstart.study.spec import read_study
@@ -82,14 +82,19 @@ def _example() -> tuple[Files, Description, list[str]]:
 def _own_study(
     folder: Path, table: Path, study: Path | None, sheet: str | None
 ) -> tuple[Files, Description, list[str]]:
-    with tempfile.TemporaryDirectory() as scratch:
-        output = Path(scratch, "results.parquet")
-        imported = import_table(table, output, read_study(study) if study else None, sheet=sheet)
-        files = {_RESULTS: output.read_bytes()}
-    description = imported.results.description
+    stated = read_study(study) if study else None
+    if is_results_file(table):
+        description, remarks = read_results(table).description, []
+        files = {_RESULTS: table.read_bytes()}
+    else:
+        with tempfile.TemporaryDirectory() as scratch:
+            output = Path(scratch, "results.parquet")
+            imported = import_table(table, output, stated, sheet=sheet)
+            files = {_RESULTS: output.read_bytes()}
+        description, remarks = imported.results.description, imported.remarks(folder / _RESULTS)
     files["site/index.md"] = (STARTER / "index.md").read_bytes()
     files["data/study.toml"] = study.read_bytes() if study else _study_file(description)
-    return files, description, imported.remarks(folder / _RESULTS)
+    return files, description, remarks
 
 
 def _study_file(description: Description) -> bytes:
