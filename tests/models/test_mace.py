@@ -78,20 +78,25 @@ def energies(model, molecules):
         return model(build_graph(molecules, model.settings.cutoff))
 
 
+# With many atoms, the first layer joins its two linear maps.
 @pytest.mark.parametrize(
-    ("settings", "dtype", "tolerance"),
-    [pytest.param(MaceSettings(), torch.float32, 2e-5, id="default")]
-    + [pytest.param(settings, torch.float64, 1e-11, id=n) for n, settings in UNUSUAL.items()],
+    ("settings", "dtype", "tolerance", "copies"),
+    [pytest.param(MaceSettings(), torch.float32, 2e-5, 1, id="default")]
+    + [
+        pytest.param(settings, torch.float64, 1e-11, copies, id=f"{name}, {copies} copies")
+        for name, settings in UNUSUAL.items()
+        for copies in (1, 5)
+    ],
 )
-def test_fast_path_gives_the_librarys_energies_and_gradients(settings, dtype, tolerance):
+def test_fast_path_gives_the_librarys_energies_and_gradients(settings, dtype, tolerance, copies):
     assert Mace.has_fast_path(settings)
+    molecules = Molecules.of([*MIXED] * copies)
+    importance = torch.linspace(-1, 3, len(molecules), dtype=dtype)
     results = []
     for model in both_paths(settings, dtype):
-        outputs = energies(model, MIXED)
+        outputs = energies(model, molecules)
         names, parameters = zip(*model.named_parameters(), strict=True)
-        gradients = torch.autograd.grad(
-            outputs, parameters, torch.tensor([1, 2, -3, 0.5]).to(dtype)
-        )
+        gradients = torch.autograd.grad(outputs, parameters, importance)
         results.append({"energies": outputs, **dict(zip(names, gradients, strict=True))})
     expected, ours = results
     assert ours.keys() == expected.keys()

@@ -49,14 +49,16 @@ class FastMace:
             filters = _radial_network(layer.conv_tp_weights, radial).unflatten(1, (-1, channels))
             sums = convolve_blocks(sent, filters, pairs, harmonics, *self._couplings[depth])
             by_path = [block.view(len(block), 2 * n + 1, -1) for n, block in enumerate(sums)]
-            messages = _linear(layer.linear, by_path, 1 / float(layer.avg_num_neighbors))
+            per_neighbour = 1 / float(layer.avg_num_neighbors)
             if depth == 0:
-                messages = _by_element(layer.skip_tp, messages, groups)
+                messages = _linear_by_element(layer, by_path, groups, per_neighbour)
+            else:
+                messages = _linear(layer.linear, by_path, per_neighbour)
 
             product = network.products[depth]
             weights = torch.cat(contraction_weights(product.symmetric_contractions), dim=1)
             updated = _linear(product.linear, self._polynomials[depth](messages, weights, groups))
-            if depth > 0:
+            if depth > 0:  # a residual block
                 skipped = _by_element(layer.skip_tp, features[: len(updated)], groups)
                 updated = [new + old for new, old in zip(updated, skipped, strict=True)]
             features = updated
@@ -66,14 +68,32 @@ class FastMace:
 
 def _linear(module: Any, blocks: Blocks, factor: float = 1.0) -> Blocks:
     """An `o3.Linear`, whose paths into one degree lie side by side in that degree's block."""
-    scales = {path.i_out: factor * path.path_weight for path in module.instructions}
-    return mix(blocks, module.weight, list(scales.values()), module.irreps_out[0].mul)
+    return mix(blocks, module.weight, _scales(module, factor), module.irreps_out[0].mul)
 
 
 def _by_element(module: Any, blocks: Blocks, groups: torch.Tensor) -> Blocks:
     """A fully connected tensor product with the one-hot vector of the element."""
-    scales = [path.path_weight / math.sqrt(2 * path.i_out + 1) for path in module.instructions]
-    return mix(blocks, module.weight, scales, module.irreps_out[0].mul, groups)
+    return mix(blocks, module.weight, _element_scales(module), module.irreps_out[0].mul, groups)
+
+
+def _linear_by_element(layer: Any, blocks: Blocks, groups: torch.Tensor, factor: float) -> Blocks:
+    """The first layer's two linear maps. With enough atoms, it is cheaper to join them first."""
+    elements, channels = len(groups) - 1, blocks[0].shape[2]
+    if sum(block.shape[:2].numel() for block in blocks) < len(blocks) * elements * channels:
+        return _by_element(layer.skip_tp, _linear(layer.linear, blocks, factor), groups)
+    firsts = layer.linear.weight.view(-1, channels, channels).unbind()
+    scales = _scales(layer.linear, factor)
+    joined = torch.cat(mix(firsts, layer.skip_tp.weight, scales, elements * channels))
+    return mix(blocks, joined, _element_scales(layer.skip_tp), channels, groups)
+
+
+def _scales(module: Any, factor: float) -> list[float]:
+    """The paths into one degree share their normalisation."""
+    return list({path.i_out: factor * path.path_weight for path in module.instructions}.values())
+
+
+def _element_scales(module: Any) -> list[float]:
+    return [path.path_weight / math.sqrt(2 * path.i_out + 1) for path in module.instructions]
 
 
 def _radial_network(layers: Any, values: torch.Tensor) -> torch.Tensor:

@@ -19,6 +19,8 @@ from headstart.models.kernels.vectors import (
     vector_bytes,
 )
 
+type Range = tuple[Index, Value]
+
 _TILE_ROWS = 6
 _PACKED_BYTES = 384 * 1024
 """The share of the right-hand matrix that is kept in the second-level cache."""
@@ -72,7 +74,8 @@ def _multiply(
     for product in loop(0, count):
         left, right, out = (m.at(product) if len(m.shape) == 3 else m for m in (a, b, c))
         offset = bias.at(product) if bias and len(bias.shape) == 2 else bias
-        rows, depth = (0, left.shape[0]), (0, left.shape[1])
+        rows: Range = (0, left.shape[0])
+        depth: Range = (0, left.shape[1])
         if groups:
             own = groups[product], groups[product + 1]
             rows, depth = (rows, own) if len(c.shape) == 3 else (own, depth)
@@ -91,7 +94,7 @@ class _Product:
         self.room = _PACKED_BYTES // c.itemsize // self.panel
         self.packed = c.scratch(self.room, self.panel)
 
-    def emit(self, rows: tuple[Index, Index], depth: tuple[Index, Index]) -> None:
+    def emit(self, rows: Range, depth: Range) -> None:
         panels = (self.c.shape[1] + self.panel - 1) // self.panel
         # An empty sum still takes one turn, which writes its zeros.
         end = depth[1] + 1 - smaller(depth[1] - depth[0], 1)
