@@ -1,13 +1,17 @@
 import os
 
+import ase.io
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
+from ase import Atoms
 
 from headstart.errors import InputError
 from headstart.molecules import dataset as dataset_module
+from headstart.molecules.dataset import read_molecules
 from headstart.molecules.settings import BaselineSettings, DataSettings, SplitSettings
+from headstart.molecules.units import KCAL_PER_HARTREE
 from headstart.validation import validated
 from tests.molecules.helpers import (
     HYDROXIDE,
@@ -185,6 +189,8 @@ def test_ions_and_radicals_are_read(tmp_path, rows, settings):
     ("rows", "settings", "message"),
     [
         (with_ions(charge="total_charge"), {}, "'total_charge' seems to hold the total charge"),
+        (with_one(formal_charges=[1, 1, 0]), {}, "'formal_charges' seems to hold the total charge"),
+        (with_all(energy=[-40.0, -40.1]), {}, "one energy, in each row"),
         (with_one(netCharge=2), {}, "'netCharge' seems to hold the total charge"),
         (with_ions(spin="spin"), {}, "'spin' seems to hold the spin.*2S \\+ 1"),
         (with_all(spin=1), {}, "'spin' seems to hold the spin"),
@@ -199,6 +205,18 @@ def test_ions_and_radicals_are_read(tmp_path, rows, settings):
 def test_doubtful_charges_and_spins_are_refused(tmp_path, rows, settings, message):
     with pytest.raises(InputError, match=message):
         load(tmp_path, rows, **settings)
+
+
+def test_values_for_each_atom_stand_for_their_sum(tmp_path):
+    atoms = Atoms(HYDROXIDE.numbers, HYDROXIDE.positions, charges=[-1.21, 0.2], magmoms=[1.5, 0.5])
+    ase.io.write(tmp_path / "m.extxyz", atoms)
+    with pytest.raises(InputError, match=r"'initial_(charges|magmoms)' seems to hold"):
+        read_molecules(tmp_path / "m.extxyz", DataSettings())
+    settings = DataSettings(charge="initial_charges", unpaired="initial_magmoms")
+    (found,) = read_molecules(tmp_path / "m.extxyz", settings)
+    assert (found.charge, found.unpaired) == (-1, 2)
+    listed = load(tmp_path, [row_of(HYDROXIDE, [-75.76], charge=[-1.21, 0.2])])
+    assert (listed.molecules.charge[0], listed.energy_kcal[0]) == (-1, -75.76 * KCAL_PER_HARTREE)
 
 
 def test_harmless_or_ignored_columns_pass(tmp_path):

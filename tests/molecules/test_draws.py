@@ -131,6 +131,12 @@ def test_the_unit_of_a_baseline_column_is_judged_too(warm):
     assert settle(*prepared(warm, rows, {**COLUMN, "unit": "eV"}), {0: [20]}).failures == ()
 
 
+def test_energies_of_the_wrong_sign_are_refused(warm):
+    rows = [{**row, "energy": -row["energy"]} for row in with_column(ROWS)]
+    with pytest.raises(InputError, match=r"\[data\] energies seem to have the wrong sign"):
+        settle(*prepared(warm, rows), {0: [20]})
+
+
 def test_pseudopotentials_and_atomisation_energies_are_no_unit_mistake(warm):
     atoms = {1: -0.5, 6: -37.8, 7: -54.6, 8: -75.1, 9: -99.7}
     rows = [

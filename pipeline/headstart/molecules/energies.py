@@ -1,5 +1,7 @@
 """Checks of the energies. They judge what a composition fit leaves, never absolute values."""
 
+import math
+
 import numpy as np
 
 from headstart.errors import InputError, listing
@@ -74,7 +76,10 @@ def check_difference(
 
 
 def scale_fault(molecules: Molecules, energy_kcal: Floats, yardstick_kcal: Floats) -> float | None:
-    """How many times too large the energies are, or None if they agree or nothing can be said."""
+    """How many times too large the energies are: negative if their sign is reversed.
+
+    None if they agree with the yardstick, or if nothing can be said.
+    """
     counts = composition(molecules)
     if len(molecules) < np.linalg.matrix_rank(counts) + 8:
         return None
@@ -82,11 +87,12 @@ def scale_fault(molecules: Molecules, energy_kcal: Floats, yardstick_kcal: Float
     spread, expected = (float(np.quantile(np.abs(each), 0.75)) for each in (ours, theirs))
     if expected < 0.5 or spread == 0:  # within the yardstick's own error
         return None
-    ratio = spread / expected
-    # A yardstick that does not follow the energies says nothing of their scale.
     ranks = np.stack([ours, theirs]).argsort().argsort()
-    follows = np.abs(np.corrcoef(ranks)).min() > 0.5
-    return ratio if follows and not 1 / _UNIT_RATIO < ratio < _UNIT_RATIO else None
+    correlation = float(np.corrcoef(ranks).min())
+    if abs(correlation) < 0.5:  # a yardstick that does not follow them says nothing of their scale
+        return None
+    ratio = math.copysign(spread / expected, correlation)
+    return None if 1 / _UNIT_RATIO < ratio < _UNIT_RATIO else ratio
 
 
 def likely_unit(unit: str, ratio: float) -> str:

@@ -60,10 +60,10 @@ def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> n
             colour[root] += _mix(path[atom] ^ _mix(level))
     for _ in range(3):
         before = _mix(colour)
-        for atom in range(atoms):
-            colour[atom] = _mix(before[atom])
-            for k in range(degree[atom]):
-                colour[atom] += before[neighbours[atom, k]]
+        for i in range(atoms):
+            colour[i] = _mix(before[i])
+            for k in range(degree[i]):
+                colour[i] += before[neighbours[i, k]]
     total: np.uint64 = _mix(colour).sum()
     return total
 

@@ -53,6 +53,12 @@ def refuse_mass_failure(
 
 def _refuse_unit(dataset: DataSet, table: str, unit: str | None, ratio: float, judge: str) -> None:
     assert unit is not None
+    if ratio < 0:
+        raise InputError(
+            f"{dataset.source}: the {table} energies seem to have the wrong sign: they rise where "
+            f"those of {judge} fall. Store energies that are lower for more stable molecules. If "
+            'they are right, set [data] skip_checks = ["energy-unit"].'
+        )
     size = f"{ratio:,.1f} times larger" if ratio > 1 else f"{1 / ratio:,.1f} times smaller"
     raise InputError(
         f"{dataset.source}: the {table} energies do not seem to be in {unit}. Read that way, "

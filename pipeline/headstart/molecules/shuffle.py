@@ -8,7 +8,7 @@ from headstart.molecules.structures import Indices, Mask
 Hashes = NDArray[np.uint64]
 
 
-def scramble(value: Hashes) -> Hashes:
+def scramble[W: (Hashes, np.uint64)](value: W) -> W:
     """SplitMix64's bijection of 64-bit words."""
     value = value + np.uint64(0x9E3779B97F4A7C15)
     value = (value ^ (value >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)

@@ -1,21 +1,16 @@
 """Total charge and spin: which columns hold them, and whether they fit the electrons."""
 
-import re
 from dataclasses import replace
 
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.molecules.readers.names import find_column
+from headstart.molecules.readers.names import find_column, seems_charge, seems_spin
 from headstart.molecules.structures import Indices, Molecules
 from headstart.molecules.table import MoleculeTable
 
-_QUALIFIER = r"(?:tot|total|net|formal|mol|molecular|molecule|system|initial|num|n|nb|ref|dft)?"
-_CHARGE_LIKE = re.compile(rf"{_QUALIFIER}(?:charges?|chrg|chg|q){_QUALIFIER}(?:state|e)?")
-_SPIN_LIKE = re.compile(
-    rf"{_QUALIFIER}(?:spins?|(?:spin)?mult(?:i|iplicity|iplicities)?|unpaired(?:electrons)?|uhf"
-    rf"|magmoms?|magneticmoment|2s|2s1|ms2|radicalelectrons){_QUALIFIER}(?:state)?"
-)
+_ROUNDING = 0.1
+"""How far a sum of rounded partial charges may be from a whole number."""
 
 
 def with_states(table: MoleculeTable) -> Molecules:
@@ -38,15 +33,10 @@ def with_states(table: MoleculeTable) -> Molecules:
     spin_name = multiplicity_name or unpaired_name
 
     for name in present:
-        plain = re.sub(r"[^a-z0-9]", "", name.lower())
-        if not charge_name and _CHARGE_LIKE.fullmatch(plain) and _holds_other(table, name, 0):
+        if not charge_name and seems_charge(name) and _holds_other(table, name, 0):
             raise _unmapped(table, name, "the total charge", f'charge = "{name}"')
-        closed_shell = 1 if "mult" in plain else 0
-        if (
-            not spin_name
-            and _SPIN_LIKE.fullmatch(plain)
-            and _holds_other(table, name, closed_shell)
-        ):
+        closed_shell = 1 if "mult" in name.lower() else 0
+        if not spin_name and seems_spin(name) and _holds_other(table, name, closed_shell):
             cure = f'multiplicity = "{name}" if it is 2S + 1 or unpaired = "{name}" if it is 2S'
             raise _unmapped(table, name, "the spin, in a convention that is not stated", cure)
 
@@ -64,14 +54,18 @@ def with_states(table: MoleculeTable) -> Molecules:
 
 def _integers(table: MoleculeTable, name: str, key: str) -> Indices:
     values = table.numbers(name, f"[data] {key}")
-    table.refuse(~(np.abs(values) < 1000), f"no usable value in the column {name!r}")
-    table.refuse(np.abs(values - values.round()) > 0.01, f"a fraction in the column {name!r}")
+    table.refuse(
+        ~(np.abs(values) < 1000),
+        f"no usable value in the column {name!r}",
+        "State it for every structure, also for neutral singlets.",
+    )
+    table.refuse(np.abs(values - values.round()) > _ROUNDING, f"a fraction in the column {name!r}")
     return values.round().astype(np.int64)
 
 
 def _holds_other(table: MoleculeTable, name: str, usual: int) -> bool:
     try:
-        return bool(np.any(np.abs(table.numbers(name, "") - usual) > 0.01))
+        return bool(np.any(np.abs(table.numbers(name, "") - usual) > _ROUNDING))
     except InputError:
         # Words such as "triplet" need a decision; a list of partial charges does not.
         return not any(" " in str(value) for value in table.columns[name][:100].to_pylist())

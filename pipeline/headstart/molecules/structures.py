@@ -111,7 +111,8 @@ class Molecules:
         rows = np.asarray(rows, dtype=np.int64)
         ends = self.offsets[rows + 1]
         sizes = ends - self.offsets[rows]
-        return np.repeat(ends - np.cumsum(sizes), sizes) + np.arange(sizes.sum(), dtype=np.int64)
+        starts: Indices = np.repeat(ends - np.cumsum(sizes), sizes)
+        return starts + np.arange(len(starts))
 
     def take(self, rows: ArrayLike) -> Self:
         rows = np.asarray(rows, dtype=np.int64)

@@ -37,7 +37,7 @@ def _factory(name: str) -> Callable[..., Any]:
 
 
 @lru_cache(maxsize=8)
-def _calculator(name: str, arguments: str) -> Any:
+def _calculator(name: str, arguments: str, key: str) -> Any:
     """Built once in each process, since some load a large model."""
     factory = _factory(name)
     try:
@@ -54,7 +54,17 @@ class AseMethod:
     """Offers the charge and spin in every usual place, since calculators differ in that."""
 
     settings: BaselineSettings
+    key: str
+    """Changes with the calculator's files, so that a long-lived worker builds it anew."""
     with_charges: bool = False
+
+    def load(self, charge: int = 0, multiplicity: int = 1) -> Any:
+        arguments = dict(self.settings.arguments)
+        if self.settings.charge_argument:
+            arguments[self.settings.charge_argument] = charge
+        if self.settings.multiplicity_argument:
+            arguments[self.settings.multiplicity_argument] = multiplicity
+        return _calculator(str(self.settings.calculator), json.dumps(arguments), self.key)
 
     def __call__(self, molecule: Molecule) -> tuple[float, Floats | None]:
         count, multiplicity = len(molecule.numbers), molecule.unpaired + 1
@@ -62,12 +72,7 @@ class AseMethod:
         atoms.set_initial_charges(np.full(count, molecule.charge / count))
         atoms.set_initial_magnetic_moments(np.full(count, molecule.unpaired / count))
         atoms.info.update(charge=molecule.charge, spin=multiplicity, multiplicity=multiplicity)
-        arguments = dict(self.settings.arguments)
-        if self.settings.charge_argument:
-            arguments[self.settings.charge_argument] = molecule.charge
-        if self.settings.multiplicity_argument:
-            arguments[self.settings.multiplicity_argument] = multiplicity
-        calculator = _calculator(str(self.settings.calculator), json.dumps(arguments))
+        calculator = self.load(molecule.charge, multiplicity)
         try:
             # Many calculators write files with fixed names into the current folder.
             with tempfile.TemporaryDirectory(prefix="headstart-ase-") as folder, chdir(folder):
@@ -82,10 +87,12 @@ class AseMethod:
             raise CalculationError(f"{type(error).__name__}: {error}") from None
 
 
-def checked_calculator(settings: BaselineSettings, molecules: Molecules | None) -> AseMethod:
+def checked_calculator(
+    settings: BaselineSettings, key: str, molecules: Molecules | None
+) -> AseMethod:
     """Finds out whether it gives charges, and refuses one that ignores the data's ions."""
-    method = AseMethod(settings)
-    offered = _calculator(str(settings.calculator), json.dumps(settings.arguments))
+    method = AseMethod(settings, key)
+    offered = method.load()
     if not hasattr(offered, "get_potential_energy"):
         raise InputError(f"[baseline] calculator: {settings.calculator} is no ASE calculator.")
     if molecules is not None:

@@ -5,7 +5,7 @@ import sys
 import time
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
@@ -22,6 +22,13 @@ class Method(Protocol):
 
     def __call__(self, molecule: Molecule) -> tuple[float, Floats | None]:
         """The energy in kcal/mol, and atomic charges if it has any."""
+
+
+@runtime_checkable
+class Loads(Protocol):
+    """A method with work to do once in each process, which is no molecule's cost."""
+
+    def load(self) -> object: ...
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +53,8 @@ def _thread_pools(imported_modules: int) -> ThreadpoolController:
 
 def single_points(method: Method, molecules: Molecules) -> list[SinglePoint | str]:
     """Each molecule's result on one thread, or the cause of its failure."""
+    if isinstance(method, Loads):
+        method.load()
     with _thread_pools(len(sys.modules)).limit(limits=1):
         return [_single_point(method, molecule) for molecule in molecules]
 

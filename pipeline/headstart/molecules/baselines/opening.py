@@ -74,13 +74,12 @@ def _calculator(
 ) -> Baseline:
     files = file_arguments(settings, folder)
     arguments = settings.arguments | {key: str(path) for key, path in files.items()}
-    method = checked_calculator(
-        settings.model_copy(update={"arguments": arguments}), table.molecules if table else None
-    )
     key = fingerprint(
         settings.model_dump(exclude={"name"}, exclude_defaults=True),
         {key: file_digest(path) for key, path in files.items()},
     )
+    located = settings.model_copy(update={"arguments": arguments})
+    method = checked_calculator(located, key, table.molecules if table else None)
     name = settings.name or str(settings.calculator).replace(":", ".").rpartition(".")[2]
     release = calculator_version(str(settings.calculator))
     return Baseline(

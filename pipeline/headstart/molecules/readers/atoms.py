@@ -16,17 +16,17 @@ from headstart.errors import InputError
 from headstart.molecules import limits
 from headstart.molecules.readers import xyz
 from headstart.molecules.readers.frames import LAST_ELEMENT, UNKNOWN_ELEMENT, Frames
+from headstart.molecules.readers.names import is_summed
 from headstart.molecules.readers.source import is_xyz
+from headstart.molecules.settings import DataSettings
 
 _STRUCTURES_PER_BATCH = 4096
-_SUMMED_ARRAYS = ("initial_charges", "initial_magmoms")
-"""Where ASE keeps charge and spin. Their sums become columns."""
 
 
-def read_with_ase(path: Path) -> Iterator[Frames]:
+def read_with_ase(path: Path, settings: DataSettings) -> Iterator[Frames]:
     for batch in batched(_structures(path), _STRUCTURES_PER_BATCH):
         structures = [atoms for atoms, _ in batch]
-        rows = [_row(atoms, values) for atoms, values in batch]
+        rows = [_row(atoms, values, settings) for atoms, values in batch]
         numbers = np.concatenate([atoms.numbers for atoms in structures])
         cells = np.array([_cell(atoms) for atoms in structures])
         yield Frames(
@@ -66,15 +66,18 @@ def _structures(path: Path) -> Iterator[tuple[Atoms, dict[str, Any]]]:
         yield atoms, values
 
 
-def _row(atoms: Atoms, values: dict[str, Any]) -> dict[str, str]:
+def _row(atoms: Atoms, values: dict[str, Any], settings: DataSettings) -> dict[str, str]:
     """The structure's single values, as text: their types may differ from one to the next."""
-    sums = {name: round(atoms.arrays[name].sum(), 3) for name in _SUMMED_ARRAYS if atoms.has(name)}
     results = atoms.calc.results if atoms.calc else {}
-    return {
-        str(name): str(float(value) if isinstance(value, np.floating) else value)
-        for name, value in {**sums, **results, **atoms.info, **values}.items()
-        if isinstance(value, str | int | float | np.number)
-    }
+    row = {}
+    for name, value in {**atoms.arrays, **results, **atoms.info, **values}.items():
+        if isinstance(value, np.ndarray) and value.dtype.kind in "iuf":
+            if value.size != 1 and not (value.ndim == 1 and is_summed(str(name), settings)):
+                continue
+            value = value.sum()
+        if isinstance(value, str | int | float | np.number):
+            row[str(name)] = str(float(value) if isinstance(value, np.floating) else value)
+    return row
 
 
 def _cell(atoms: Atoms) -> Any:

@@ -48,7 +48,7 @@ def _labels(path: Path) -> dict[str, str]:
 
 def _read_file(path: Path, settings: DataSettings) -> Iterator[Frames]:
     try:
-        yield from read_parquet(path, settings) if is_parquet(path) else read_with_ase(path)
+        yield from (read_parquet if is_parquet(path) else read_with_ase)(path, settings)
     except (InputError, MemoryError):
         raise
     except UnicodeDecodeError:

@@ -1,8 +1,35 @@
 """Finding a column by name, in any letter case."""
 
+import re
 from collections.abc import Sequence
 
 from headstart.errors import InputError, listing
+from headstart.molecules.settings import DataSettings
+
+_QUALIFIER = r"(?:tot|total|net|formal|mol|molecular|molecule|system|initial|num|n|nb|ref|dft)?"
+_CHARGE_LIKE = re.compile(rf"{_QUALIFIER}(?:charges?|chrg|chg|q){_QUALIFIER}(?:state|e)?")
+_SPIN_LIKE = re.compile(
+    rf"{_QUALIFIER}(?:spins?|(?:spin)?mult(?:i|iplicity|iplicities)?|unpaired(?:electrons)?|uhf"
+    rf"|magmoms?|magneticmoment|2s|2s1|ms2|radicalelectrons){_QUALIFIER}(?:state)?"
+)
+
+
+def _plain(name: str) -> str:
+    return re.sub(r"[^a-z0-9]", "", name.lower())
+
+
+def seems_charge(name: str) -> bool:
+    return bool(_CHARGE_LIKE.fullmatch(_plain(name)))
+
+
+def seems_spin(name: str) -> bool:
+    return bool(_SPIN_LIKE.fullmatch(_plain(name)))
+
+
+def is_summed(name: str, settings: DataSettings) -> bool:
+    """Whether a column with a value for each atom stands for its sum: a charge or a spin."""
+    stated = name in (settings.charge, settings.multiplicity, settings.unpaired)
+    return stated or seems_charge(name) or seems_spin(name)
 
 
 def find_column(present: Sequence[str], *names: str) -> str | None:

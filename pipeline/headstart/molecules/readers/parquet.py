@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from headstart.errors import InputError
 from headstart.molecules import limits
 from headstart.molecules.readers.frames import LAST_ELEMENT, UNKNOWN_ELEMENT, Frames
-from headstart.molecules.readers.names import find_column, require_column
+from headstart.molecules.readers.names import find_column, is_summed, require_column
 from headstart.molecules.settings import DataSettings
 from headstart.molecules.structures import Floats, Indices
 
@@ -43,7 +43,15 @@ def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
         elements = per_atom("elements", settings.elements, _ELEMENTS)
         positions = per_atom("positions", settings.positions, _POSITIONS)
         box = [find_column(names, "pbc"), find_column(lists, "cell", "lattice")]
-        wanted = list(dict.fromkeys([*scalars, elements, positions, *filter(None, box)]))
+        energy = find_column(lists, settings.energy)
+        summed = [
+            name
+            for name in lists
+            if name not in (elements, positions)
+            and _holds_numbers(schema.field(name).type)
+            and (name == energy or is_summed(name, settings))
+        ]
+        wanted = list(dict.fromkeys([*scalars, *summed, elements, positions, *filter(None, box)]))
         first = 0
         for batch in file.iter_batches(_ROWS_PER_BATCH, columns=wanted, use_threads=False):
             table = pa.Table.from_batches([batch])
@@ -56,11 +64,13 @@ def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
                     "needs at least one atom, and three numbers for each."
                 )
             limits.check_atoms(int(sizes.max()), f"{path}: row {first + sizes.argmax() + 1}")
+            columns = {name: _plain(table[name]) for name in scalars}
+            columns |= {name: _sums(table, name, path, single=name == energy) for name in summed}
             yield Frames(
                 _atomic_numbers(symbols),
                 _floats(coordinates).reshape(-1, 3),
                 sizes,
-                pa.table({name: _plain(table[name]) for name in scalars}),
+                pa.table(columns),
                 _cells(table, *box, path=path),
             )
             first += batch.num_rows
@@ -69,6 +79,23 @@ def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without the dictionary encoding of a pandas category."""
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def _holds_numbers(kind: pa.DataType) -> bool:
+    inner = getattr(kind, "value_type", pa.null())
+    return bool(pa.types.is_integer(inner) or pa.types.is_floating(inner))
+
+
+def _sums(table: pa.Table, name: str, path: Path, *, single: bool) -> Floats:
+    """Each row's sum, or NaN where it is empty."""
+    values, counts = _flat(table, name, path)
+    if single and counts.max() > 1:
+        raise InputError(
+            f"{path}: a row of {name!r} holds {counts.max()} values. "
+            "Store one structure, with one energy, in each row."
+        )
+    sums = np.bincount(np.repeat(np.arange(len(counts)), counts), _floats(values), len(counts))
+    return np.where(counts > 0, sums, np.nan)
 
 
 def _flat(table: pa.Table, name: str, path: Path) -> tuple[pa.Array, Indices]:

@@ -6,7 +6,6 @@ import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
-from typing import Any
 
 from headstart.errors import InputError, listing
 from headstart.molecules import limits
@@ -102,10 +101,9 @@ def _download(name: str) -> Source:
     if not parts:
         raise InputError(f"{name}: write it as hf://datasets/OWNER/NAME[@REVISION][/PATH].")
     repository, revision, pattern = parts[1], parts[2], (parts[3] or "*").rstrip("/")
-    request: dict[str, Any] = {"repo_id": repository, "repo_type": "dataset", "revision": revision}
     try:
-        listed = hub.HfApi().repo_info(files_metadata=True, timeout=10, **request).siblings or []
-        sizes = {each.rfilename: each.size or 0 for each in listed}
+        about = hub.dataset_info(repository, revision=revision, files_metadata=True, timeout=10)
+        sizes = {each.rfilename: each.size or 0 for each in about.siblings or []}
     except Exception:  # offline, the cache may serve; the download reports any other cause
         kinds = ("parquet", "parq", "pq", "*xyz*", "traj", "db")
         wanted = [f"{within}*.{kind}" for within in (pattern, f"{pattern}/") for kind in kinds]
@@ -115,7 +113,11 @@ def _download(name: str) -> Source:
         limits.check_bytes(sum(sizes[shard] for shard in shards), name)
         wanted = [glob.escape(shard) for shard in shards]
     try:
-        root = Path(hub.snapshot_download(allow_patterns=wanted, **request))
+        root = Path(
+            hub.snapshot_download(
+                repository, repo_type="dataset", revision=revision, allow_patterns=wanted
+            )
+        )
     except Exception as error:  # the hub raises its own errors, its HTTP client's and OSError
         raise InputError(
             f"{name}: cannot be fetched ({str(error).strip().partition('\n')[0]}). Check the name "
