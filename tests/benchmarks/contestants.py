@@ -1,6 +1,7 @@
 """What the processes of the training benchmark run."""
 
 import io
+import logging
 import sys
 import tempfile
 from contextlib import redirect_stderr, redirect_stdout
@@ -100,7 +101,13 @@ def chemprop_train(parts, smiles, batch, epochs):
     from chemprop.cli.main import main
     from chemprop.models import MPNN
 
+    logging.disable(logging.WARNING)
+
     clock = []
+
+    def end_epoch(_):
+        clock.append(process_time())
+
     lines = ["smiles,split,target"] + [
         f"{text},{split},{target}"
         for split, part, texts in zip(("train", "val", "test"), parts, smiles, strict=True)
@@ -113,7 +120,7 @@ def chemprop_train(parts, smiles, batch, epochs):
         command += ["--epochs", epochs, "--splits-column", "split", "--target-columns", "target"]
         with (
             mock.patch.object(sys, "argv", [*map(str, command), "--accelerator", "cpu"]),
-            mock.patch.object(MPNN, "on_train_epoch_end", lambda _: clock.append(process_time())),
+            mock.patch.object(MPNN, "on_train_epoch_end", end_epoch),
             redirect_stdout(io.StringIO()),
             redirect_stderr(io.StringIO()),
         ):

@@ -1,6 +1,8 @@
 """SchNetPack's SchNet."""
 
 import warnings
+from collections.abc import Sequence
+from functools import partial
 
 import torch
 from pydantic import Field
@@ -9,7 +11,7 @@ from headstart.models.elements import require_elements_up_to
 from headstart.models.graph import Graph, GraphNetwork
 from headstart.models.kernels.activations import shifted_softplus
 from headstart.models.kernels.convolution import convolve
-from headstart.models.kernels.layers import apply
+from headstart.models.kernels.layers import Array, Pullback, affine, apply
 from headstart.models.kernels.linear import linear
 from headstart.validation import Record
 
@@ -71,7 +73,7 @@ class SchNet(GraphNetwork):
         for block in self.representation.interactions:
             filters = _two_layers(basis, block.filter_network)
             sent = linear(features, block.in2f.weight)
-            received = convolve(sent[:, None], filters[:, None], batch.pairs, fading)
+            received = convolve(sent.unsqueeze(1), filters.unsqueeze(1), batch.pairs, fading)
             features = features + _two_layers(received.squeeze(1), block.f2out)
         return features
 
@@ -92,5 +94,17 @@ def library_inputs(batch: Graph) -> dict[str, torch.Tensor]:
 
 def _two_layers(x: torch.Tensor, layers: torch.nn.Sequential) -> torch.Tensor:
     first, second = layers
-    hidden = apply(shifted_softplus, linear(x, first.weight, first.bias))
-    return linear(hidden, second.weight, second.bias)
+    weights = first.weight, first.bias, second.weight, second.bias
+    return apply(partial(_fused_layers, fixed_input=not x.requires_grad), x, *weights)
+
+
+def _fused_layers(x: Array, *weights: Array, fixed_input: bool) -> tuple[Array, Pullback]:
+    hidden, undo_first = affine(x, weights[0], weights[1], fixed_input=fixed_input)
+    hidden, deactivate = shifted_softplus(hidden)
+    result, undo_second = affine(hidden, weights[2], weights[3])
+
+    def pullback(gradient: Array) -> Sequence[Array | None]:
+        by_hidden, *by_second = undo_second(gradient)
+        return *undo_first(*deactivate(by_hidden)), *by_second
+
+    return result, pullback

@@ -1,10 +1,8 @@
 """SpookyNet (Unke et al., Nat. Commun. 12, 7273, 2021), for energies alone."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass
 
-import numpy as np
 import torch
 from pydantic import Field
 from torch import nn
@@ -13,8 +11,9 @@ from headstart.models.elements import RADON, electron_descriptors, require_eleme
 from headstart.models.graph import Graph, GraphNetwork
 from headstart.models.harmonics import harmonics
 from headstart.models.kernels.attention import attention
-from headstart.models.kernels.convolution import Term, convolve
-from headstart.models.kernels.layers import Array, Pullback, affine, apply
+from headstart.models.kernels.convolution import Term, convolve_blocks
+from headstart.models.kernels.invariants import invariants
+from headstart.models.kernels.layers import apply
 from headstart.models.kernels.linear import linear
 from headstart.models.spookynet_blocks import ElectronicEmbedding, Residuals, orthogonal
 from headstart.validation import Record
@@ -22,6 +21,7 @@ from headstart.validation import Record
 BOHR_ANGSTROM = 0.529177210903
 DEGREES = (0, 1, 1, 1, 2, 2, 2, 2, 2)
 """The l of each spherical harmonic."""
+_BLOCKS = (1, 3, 5)
 _TERMS = tuple(Term(m, degree, m, degree) for m, degree in enumerate(DEGREES))
 
 
@@ -158,8 +158,10 @@ class Interaction(nn.Module):
         sent = sent.transpose(0, 1)
         if self.fast:
             filters = linear(geometry.basis, self.radial).unflatten(1, (3, -1))
-            received = convolve(sent, filters, batch.pairs, geometry.harmonics, _TERMS)
-            near = apply(_fused_invariants, received, self.projections)
+            received = convolve_blocks(
+                [sent], filters, batch.pairs, geometry.harmonics, _TERMS, _BLOCKS
+            )
+            near = apply(invariants, self.projections, *received)
             far = apply(attention, attended, batch.offsets)
         else:
             near = self._invariants(self._received(sent, geometry, batch))
@@ -173,15 +175,15 @@ class Interaction(nn.Module):
         degrees = torch.tensor(DEGREES, device=sent.device)
         filters = (geometry.basis @ self.radial.T).unflatten(1, (3, -1))
         received = sent.new_zeros((len(sent), len(DEGREES), sent.shape[2]))
-        for receivers, senders, sign in ((*batch.pairs, 1), (*batch.pairs.flip(0), -1)):
+        for (receivers, senders), sign in ((batch.pairs, 1), (batch.pairs.flip(0), -1)):
             messages = (filters * sent.index_select(0, senders)).index_select(1, degrees)
             angular = geometry.harmonics * sign**degrees
             received = received.index_add(0, receivers, messages * angular[:, :, None])
         return received
 
     def _invariants(self, received: torch.Tensor) -> torch.Tensor:
-        scalars, *tensors = received.split([1, 3, 5], dim=1)
-        total = scalars.squeeze(1)
+        scalars, *tensors = received.split(_BLOCKS, dim=1)
+        total: torch.Tensor = scalars.squeeze(1)
         for tensor, projection in zip(tensors, self.projections, strict=True):
             left, right = (tensor @ projection.T).chunk(2, dim=2)
             total = total + (left * right).sum(dim=1)
@@ -195,26 +197,5 @@ def _padded_attention(stack: torch.Tensor, batch: Graph) -> torch.Tensor:
     padded[:, present] = stack
     queries, keys, values = padded
     scores = queries @ keys.mT / math.sqrt(stack.shape[2])
-    return (scores.masked_fill(~present[:, None], -math.inf).softmax(dim=2) @ values)[present]
-
-
-def _fused_invariants(received: Array, projections: Array) -> tuple[Array, Pullback]:
-    atoms, _, features = received.shape
-    total = received[:, 0].copy()
-    steps = []
-    for part, projection in zip((slice(1, 4), slice(4, 9)), projections, strict=True):
-        projected, unproject = affine(received[:, part].reshape(-1, features), projection, None)
-        halves = projected.reshape(atoms, -1, 2, features)
-        total += np.einsum("amf,amf->af", halves[:, :, 0], halves[:, :, 1])
-        steps.append((part, halves, unproject))
-
-    def pullback(gradient: Array) -> Sequence[Array]:
-        by_received, by_projections = np.empty_like(received), np.empty_like(projections)
-        by_received[:, 0] = gradient
-        for degree, (part, halves, unproject) in enumerate(steps):
-            by_halves = halves[:, :, ::-1] * gradient[:, None, None]
-            by_part, by_projections[degree], _ = unproject(by_halves.reshape(-1, 2 * features))
-            by_received[:, part] = by_part.reshape(atoms, -1, features)
-        return by_received, by_projections
-
-    return total, pullback
+    result: torch.Tensor = scores.masked_fill(~present[:, None], -math.inf).softmax(dim=2) @ values
+    return result[present]

@@ -58,7 +58,8 @@ class Residuals(nn.Module):
 def _fused_residuals(
     x: Array, alpha: Array, beta: Array, weight: Array, bias: Array | None
 ) -> tuple[Array, Pullback]:
-    y = np.repeat(x[None], weight.shape[1], axis=0)
+    copies = weight.shape[1]
+    y = x[None] if copies == 1 else np.repeat(x[None], copies, axis=0)
     steps = []
     for layer in range(len(weight)):
         y, deactivate = swish(y, alpha[layer], beta[layer])
@@ -78,7 +79,8 @@ def _fused_residuals(
                 by_bias[layer] = by_offset
             gradient, by_alpha[layer], by_beta[layer] = deactivate(gradient)
         gradient += skipped
-        return gradient.sum(axis=0), by_alpha, by_beta, by_weight, by_bias
+        by_x = gradient[0] if copies == 1 else gradient.sum(axis=0)
+        return by_x, by_alpha, by_beta, by_weight, by_bias
 
     return y, pullback
 

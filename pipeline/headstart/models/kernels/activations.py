@@ -13,7 +13,7 @@ from headstart.models.kernels.layers import Array, Pullback
 # No flag that assumes finite values: a diverging run must still show its NaN.
 _kernel = numba.njit(cache=True, fastmath={"contract"}, error_model="numpy")
 
-_ZERO, _ONE, _TWO, _THREE = np.float32([0, 1, 2, 3])
+_ZERO, _ONE, _TWO, _THREE = (np.float32(n) for n in range(4))
 _FLOOR = np.float32(-60)
 _LOG2_E = np.float32(math.log2(math.e))
 _LN2_HEAD = np.float32(355 / 512)

@@ -39,15 +39,23 @@ def _as_array(value: Any) -> Any:
     return value.detach().contiguous().numpy() if isinstance(value, torch.Tensor) else value
 
 
-def affine(x: Array, weight: Array, bias: Array | None) -> tuple[Array, Pullback]:
-    """x Wᵀ + b, for matrices or stacks of them."""
+def affine(
+    x: Array, weight: Array, bias: Array | None, *, fixed_input: bool = False
+) -> tuple[Array, Pullback]:
+    """x Wᵀ + b, for matrices or stacks of them. A fixed input gets no gradient."""
+    inputs, matrix = torch.from_numpy(x), torch.from_numpy(weight)
 
     def pullback(gradient: Array) -> Sequence[Array | None]:
-        by_bias = None if bias is None else np.ones(x.shape[-2], x.dtype) @ gradient
         tensor = torch.from_numpy(gradient)
-        return product(tensor, matrix).numpy(), product(tensor.mT, inputs).numpy(), by_bias
+        # The wider of the two axes fills the processor's vectors better.
+        narrow = 2 * x.shape[-1] < gradient.shape[-1]
+        by_weight = product(inputs.mT, tensor).mT if narrow else product(tensor.mT, inputs)
+        return (
+            None if fixed_input else product(tensor, matrix).numpy(),
+            by_weight.numpy(),
+            None if bias is None else np.ones(x.shape[-2], x.dtype) @ gradient,
+        )
 
-    inputs, matrix = torch.from_numpy(x), torch.from_numpy(weight)
     offset = None if bias is None else torch.from_numpy(bias)
     return product(inputs, matrix.mT, offset).numpy(), pullback
 
