@@ -51,6 +51,12 @@ def test_other_settings_are_another_study():
         merge(FIRST, described(SECOND, models=tuple(models)))
 
 
+def test_fast_and_stock_runs_of_one_model_are_not_mixed():
+    stock = tuple(run.model_copy(update={"path": "stock"}) for run in SECOND.runs)
+    with pytest.raises(InputError, match="the path or the default settings of m0"):
+        merge(FIRST, replace(SECOND, runs=stock))
+
+
 def test_another_title_is_the_same_study():
     merged = merge(FIRST, described(SECOND, title="Renamed"))
     assert merged.description == WHOLE.description

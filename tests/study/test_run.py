@@ -10,6 +10,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import torch
+from ase import Atoms
 
 from headstart.molecules.units import KCAL_PER
 from headstart.results.file import read_results
@@ -249,3 +250,40 @@ def test_a_model_blind_to_charge_is_refused_by_name(plugin, tmp_path):
     message = run(study, status=2)
     assert "which pair" in message
     assert data.id[0] in message
+
+
+FLAKY = """
+import os
+from tblite.ase import TBLite
+
+class Flaky(TBLite):
+    def calculate(self, atoms=None, *arguments):
+        print("chatter")
+        if atoms.get_chemical_formula() == os.environ.get("FAILING_FORMULA"):
+            raise RuntimeError("no luck")
+        super().calculate(atoms, *arguments)
+"""
+
+
+def test_a_late_baseline_failure_cannot_change_what_finished_runs_used(
+    plugin, tmp_path, monkeypatch, capfd
+):
+    (tmp_path / "flaky.py").write_text(FLAKY)
+    monkeypatch.syspath_prepend(tmp_path)
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
+    baseline = (
+        '[baseline]\nmethod = "ase"\ncalculator = "flaky:Flaky"\narguments = { verbosity = 0 }\n'
+    )
+    study = write_study(tmp_path, models=("pair",), extra=baseline)
+    before = run(study, "--only", "pair/delta")
+    assert "chatter" not in capfd.readouterr().out
+
+    headstart("export", tmp_path / "draws", "--study", study, "--workers", 1)
+    trained_on = pd.read_parquet(tmp_path / "draws" / "delta-40-0.parquet").id[30]
+    molecules = pd.read_parquet(tmp_path / "molecules.parquet").set_index("id")
+    monkeypatch.setenv(
+        "FAILING_FORMULA", Atoms(molecules.numbers[trained_on]).get_chemical_formula()
+    )
+    shutil.rmtree(tmp_path / ".headstart" / "baselines")
+    assert "which finished runs used" in run(study, status=2)
+    assert read_results(tmp_path / "results.parquet") == before

@@ -27,6 +27,8 @@ def study(tmp_path):
         ("titel = 'x'", "unknown key 'titel'. Did you mean 'title'"),
         ("[protocol]\nepoch = 3", "protocol: unknown key 'epoch'. Did you mean 'epochs'"),
         ("[protocol]\nlearning_rate = nan", "protocol.learning_rate"),
+        ("[protocol]\nepochs = true", "protocol.epochs"),
+        ("[models.shared]\nname = 'x'", r"under \[protocol\]"),
         ("[grid]\nsizes = [0]", "grid.sizes.0: Input should be greater than 0, not 0"),
         ("[grid]\nsizes = [1.000]", "grid.sizes.0"),
         ("[grid]\nsizes = [1,000]", "not valid TOML"),
@@ -92,12 +94,13 @@ def test_a_key_covers_what_changes_a_run_and_nothing_else(study):
         "title = 'x'\n" + GRID.replace("20", "20, 5") + "seeds = [0, 1]\n" + CONTROL,
         GRID + "[models.mpnn]\nname = 'x'\n[notes]\nsplit = 'x'",
         GRID + deviation,
+        GRID + "[protocol]\nepochs = 1",  # min_steps decides at this size
     ]
     assert {key(text) for text in same} == {key(GRID)}
     changed = [
         key(GRID),
         key(GRID, ground="other"),
-        key(GRID + "[protocol]\nepochs = 1"),
+        key(GRID + "[protocol]\nmin_steps = 1"),
         key(GRID + deviation + "settings = {cutoff = 3.3}"),
         key(GRID, "schnet"),
         key(GRID + "[models.schnet]\npath = 'stock'", "schnet"),

@@ -107,7 +107,7 @@ def test_training_stops_early_and_keeps_the_best_weights(examples):
     learner = build(epochs=20, validations=10, patience=2)
     outcome = learner.fit(training, contrary)
     assert outcome.early_stopped
-    assert outcome.epochs < 20
+    assert outcome.epochs == 14  # the second validation of the second half
     error = np.abs(learner.predict(contrary.molecules) - contrary.targets_kcal).mean()
     assert error == pytest.approx(outcome.validation_mae)
 

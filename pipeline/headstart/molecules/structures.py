@@ -106,6 +106,11 @@ class Molecules:
         for start in range(0, len(self), size):
             yield self.take(np.arange(start, min(start + size, len(self))))
 
+    def rows_in_groups(self, atoms: int) -> list[Indices]:
+        """All rows, in runs of about this many atoms."""
+        group = self.offsets[:-1] // atoms
+        return np.split(np.arange(len(self)), np.flatnonzero(np.diff(group)) + 1)
+
     def atoms_of(self, rows: ArrayLike) -> Indices:
         """Indices into any per-atom array, for these structures in this order."""
         rows = np.asarray(rows, dtype=np.int64)

@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from headstart.errors import InputError, listing
-from headstart.results.description import Description, Deviation
+from headstart.results.description import MAIN, Description, Deviation
 from headstart.results.file import read_results, update_results
 from headstart.results.schema import Results, Run
 
@@ -18,7 +18,7 @@ def merge(old: Results, new: Results, *, replace: bool = False) -> Results:
     `replace` is set.
     """
     before, after = old.description, new.description
-    if found := [*ground_differences(before, after), *_method_differences(before, after)]:
+    if found := [*ground_differences(before, after), *_method_differences(old, new)]:
         raise InputError(
             f"these are results of different studies: they differ in {listing(found)}. "
             "Keep them in separate files."
@@ -83,12 +83,13 @@ def _ground(description: Description) -> dict[str, object]:
     return {
         "the data": data.fingerprint or (description.title, data.name, data.level),
         "the baseline": baseline and (baseline.fingerprint or baseline.name),
-        "the split": split and split.fingerprint,
+        "the split": split and (split.fingerprint, split.validation),
         "the test set": description.test_set,
     }
 
 
-def _method_differences(one: Description, other: Description) -> Iterator[str]:
+def _method_differences(old: Results, new: Results) -> Iterator[str]:
+    one, other = old.description, new.description
     if one.protocol != other.protocol:
         yield "the protocol"
     deviations = {model.id: _overrides(model.deviation) for model in one.models}
@@ -99,6 +100,15 @@ def _method_differences(one: Description, other: Description) -> Iterator[str]:
     for control in other.controls:
         if controls.get(control.name, control) != control:
             yield f"the control {control.name}"
+    mine, theirs = _ways_trained(old), _ways_trained(new)
+    for model in sorted(mine.keys() & theirs.keys()):
+        if mine[model] != theirs[model]:
+            yield f"the path or the default settings of {model}"
+
+
+def _ways_trained(results: Results) -> dict[str, object]:
+    ours = (run for run in results.finished if not run.imported and run.variant == MAIN)
+    return {run.model: (run.path, run.settings) for run in ours}
 
 
 def _overrides(deviation: Deviation | None) -> object:

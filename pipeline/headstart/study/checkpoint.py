@@ -16,6 +16,10 @@ SHORTEST_INTERVAL_SECONDS = 1.0
 LARGEST_SHARE_OF_TIME = 0.005
 
 
+class DamagedError(InputError):
+    """A stored state that cannot be loaded."""
+
+
 def pack(state: Mapping[str, Any]) -> bytes:
     buffer = io.BytesIO()
     torch.save(state, buffer)
@@ -27,8 +31,8 @@ def unpack(path: Path) -> dict[str, Any]:
     try:
         state: dict[str, Any] = torch.load(path, map_location="cpu", weights_only=True)
     except (pickle.UnpicklingError, RuntimeError, EOFError, OSError, KeyError, IndexError):
-        raise InputError(
-            f"{path}: it is damaged, or holds more than tensors and plain values. Delete it."
+        raise DamagedError(
+            f"{path}: it is damaged, or holds more than tensors and plain values."
         ) from None
     return state
 

@@ -26,6 +26,7 @@ class Child:
             self._process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 stdin=subprocess.PIPE,
+                stdout=2,  # a talkative library must not write into the command's output
                 pass_fds=[theirs.fileno()],
                 process_group=0,  # Ctrl-C is the parent's to handle
             )

@@ -11,8 +11,8 @@ from headstart.batches import Crash
 from headstart.errors import InputError
 from headstart.molecules.draws import needed_rows
 from headstart.results.description import RunId
-from headstart.study.estimate import REGRESSOR_PROBE_MOLECULES, pace_of, probe
-from headstart.study.ledger import Ledger, describe_stale
+from headstart.study.estimate import REGRESSOR_PROBE_MOLECULES, probe
+from headstart.study.ledger import Ledger, describe_stale, sizes_by_seed
 from headstart.study.progress import Display, duration
 from headstart.study.recipes import recipe_of
 from headstart.study.runner import estimator_for, lacking
@@ -32,7 +32,7 @@ def report_what_is_left(ledger: Ledger, wanted: Sequence[RunId], display: Displa
 
     estimator = estimator_for(ledger, results)
     recipes = {run: recipe_of(ground.study, run) for run in todo}
-    untimed = {pace_of(r): r for r in recipes.values() if estimator.cpu_seconds(r, 1) is None}
+    untimed = {r.pace: r for r in recipes.values() if estimator.cpu_seconds(r, 1) is None}
     sample_size = min(max(run.train_size for run in todo), REGRESSOR_PROBE_MOLECULES)
     rows = np.random.default_rng(0).permutation(ground.split.pool)[:sample_size]
     probes = [(recipe, ground.dataset.molecules.take(rows)) for recipe in untimed.values()]
@@ -57,8 +57,7 @@ def report_what_is_left(ledger: Ledger, wanted: Sequence[RunId], display: Displa
 def _baseline_seconds(ledger: Ledger, todo: Sequence[RunId], display: Display) -> float:
     """The time for a sample, times the molecules that are needed and not yet cached."""
     dataset, split, baseline = ledger.ground.dataset, ledger.ground.split, ledger.ground.baseline
-    largest = {run.seed: [run.train_size] for run in sorted(todo, key=lambda run: run.train_size)}
-    needed = needed_rows(dataset, split, largest)
+    needed = needed_rows(dataset, split, sizes_by_seed(todo))
     if not (uncached := baseline.missing(dataset.molecules.take(needed))):
         return 0.0
     sample = np.random.default_rng(0).permutation(needed)[:BASELINE_SAMPLE]

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.files import fingerprint
 from headstart.models.base import Examples, Network
 from headstart.models.registry import model_class
 from headstart.molecules.structures import Molecules
@@ -38,7 +37,7 @@ class Estimator:
         self._timings: dict[str, list[Timing]] = defaultdict(list)
 
     def add(self, recipe: Recipe, timing: Timing) -> None:
-        self._timings[pace_of(recipe)].append(timing)
+        self._timings[recipe.pace].append(timing)
 
     def add_run(self, recipe: Recipe, run: Run) -> None:
         if run.train_cpu_seconds and run.eval_cpu_seconds and not run.imported:
@@ -48,19 +47,11 @@ class Estimator:
     def cpu_seconds(self, recipe: Recipe, size: int) -> float | None:
         """Training to the last epoch, and scoring. None if nothing like it has been measured."""
         work = _work(recipe, size, self.validation)
-        if not (timings := self._timings[pace_of(recipe)]):
+        if not (timings := self._timings[recipe.pace]):
             return None
         nearest = min(timings, key=lambda timing: abs(math.log(timing.work / work)))
         training = nearest.train_seconds * work / nearest.work
         return training + nearest.seconds_per_test_molecule * self.test
-
-
-def pace_of(recipe: Recipe) -> str:
-    """Recipes that share this take equally long for each molecule."""
-    protocol = recipe.protocol
-    return fingerprint(
-        recipe.model, recipe.settings, recipe.fast, protocol.batch_size, protocol.device
-    )
 
 
 def _is_network(recipe: Recipe) -> bool:
@@ -88,8 +79,7 @@ def probe(request: tuple[Recipe, Molecules]) -> Timing:
     rehearse(recipe, examples)
     epochs = 1
     while True:
-        protocol = {"epochs": epochs, "min_steps": 0, "validations": 1, "learning_rate": 1e-5}
-        brief = recipe.model_copy(update={"protocol": recipe.protocol.model_copy(update=protocol)})
+        brief = recipe.briefly(epochs)
         learner = Learner.build(brief, molecules.elements)
         meter = Meter()
         learner.fit(examples, few)

@@ -1,6 +1,5 @@
 """The data, split and baseline that all runs of a study stand on."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,9 +11,9 @@ from headstart.files import atomic_write
 from headstart.models.registry import model_class
 from headstart.molecules.baselines import Baseline, open_baseline
 from headstart.molecules.dataset import DataSet, load_dataset
-from headstart.molecules.draws import Settled, check_sizes, settle
+from headstart.molecules.draws import check_sizes
 from headstart.molecules.split import Split, load_split
-from headstart.results.description import Description, RunId
+from headstart.results.description import Description
 from headstart.study.spec import Study
 
 
@@ -47,24 +46,6 @@ class Ground:
             for (name, now), part in zip(self.fingerprints.items(), before, strict=True)
             if part is None or part.fingerprint != now
         ]
-
-    def settle(
-        self, runs: Iterable[RunId], old: Description | None, batch_map: BatchMap
-    ) -> Settled:
-        """Compute the baseline for these runs, keeping out what `old` froze."""
-        grid = self.study.grid
-        sizes = {grid.seeds[0]: {min(grid.sizes)}}  # the worked example's draw
-        for run in runs:
-            sizes.setdefault(run.seed, set()).add(run.train_size)
-        frozen = old.split if old and not self.changes_since(old) else None
-        return settle(
-            self.dataset,
-            self.split,
-            self.baseline,
-            {seed: sorted(wanted) for seed, wanted in sizes.items()},
-            frozen.baseline_failures if frozen else (),
-            batch_map,
-        )
 
 
 def load_ground(study: Study, cache: Path, batch_map: BatchMap) -> Ground:

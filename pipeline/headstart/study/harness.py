@@ -31,9 +31,11 @@ def export(ledger: Ledger, folder: Path, batch_map: BatchMap) -> list[Path]:
     """
     if folder.exists() and (not folder.is_dir() or any(folder.iterdir())):
         raise InputError(f"{folder}: it exists and is not an empty folder. Choose a new one.")
-    ground, results = ledger.ground, ledger.read()
+    ground = ledger.ground
+    ledger.refuse_stale(ledger.read())
     runs = sorted({run._replace(model="", variant=MAIN) for run in ledger.planned})
-    settled = ground.settle(runs, results and results.description, batch_map)
+    settled = ledger.settle(runs, batch_map)
+    ledger.record(describe_measured(ground, settled))  # freezes the draws that `score` relies on
     draws = [settled.draw(run.seed, run.train_size) for run in runs]
     rows = np.unique(np.concatenate([settled.test, settled.validation, *draws]))
     written = [
@@ -114,7 +116,7 @@ def score_predictions(
             f"{ground.study.file} has no draw of size {run.train_size:,} with seed {run.seed} "
             f"on the {run.target} target. Add it to [grid], and export again."
         )
-    settled = ground.settle([run], results and results.description, batch_map)
+    settled = ledger.settle([run], batch_map)
     portions = Portions.of(ground.dataset, settled, run)
     fit = portions.composition_fit()
     targets_kcal = portions.test.examples(run.target, fit).targets_kcal

@@ -11,14 +11,14 @@ import torch
 from headstart.errors import InputError, WriteError
 from headstart.models.base import Examples
 from headstart.models.registry import model_class
-from headstart.study.checkpoint import Checkpoint, pack
+from headstart.study.checkpoint import Checkpoint, DamagedError, pack
 from headstart.study.learner import Learner, Recipe
 from headstart.study.machine import library_versions, processor_name
 from headstart.study.meter import Meter
 from headstart.study.optimiser import DivergedError
 from headstart.study.portions import Portions
 
-REHEARSAL_MOLECULES = 8
+_rehearsed: set[object] = set()
 
 
 @dataclass(frozen=True)
@@ -44,6 +44,8 @@ class Failed:
     """A run that raised an exception."""
 
     cause: str
+    resumable: bool
+    """Whether a retry should go on from the checkpoint."""
 
 
 def carry_out(job: Job, stored_with_model: dict[str, Any]) -> Done | Failed:
@@ -52,10 +54,10 @@ def carry_out(job: Job, stored_with_model: dict[str, Any]) -> Done | Failed:
     except WriteError:
         raise  # a full disk is no fault of this run, and would fail the next one too
     except Exception as error:
-        return Failed(cause_of(error))
+        return Failed(_cause_of(error), not isinstance(error, DivergedError | DamagedError))
 
 
-def cause_of(error: Exception) -> str:
+def _cause_of(error: Exception) -> str:
     text = " ".join(str(error).split())[:400]
     if isinstance(error, DivergedError):
         return f"diverged: {text}"
@@ -114,7 +116,6 @@ def _train_and_score(job: Job, stored_with_model: dict[str, Any]) -> Done:
     model = stored_with_model | {
         "target": target,
         "fit": fit.to_json(),
-        "unpaired": np.unique(portions.training.molecules.unpaired).tolist(),
         "learner": learner.state(),
     }
     return Done(columns, pack(model))
@@ -126,14 +127,16 @@ def _errors(learner: Learner, examples: Examples) -> np.ndarray:
 
 
 def rehearse(recipe: Recipe, examples: Examples) -> None:
-    """Fit a throwaway model on a few molecules, so that imports and compilation are over."""
-    rows = np.arange(min(REHEARSAL_MOLECULES, len(examples.molecules)))
-    few = examples.take(rows)
+    """Fit a throwaway model on two batches, so that imports and compilation are over."""
+    molecules = examples.molecules
+    kind = recipe.pace, molecules.elements
+    if kind in _rehearsed:
+        return
+    one_of_each_element = molecules.owner[np.unique(molecules.numbers, return_index=True)[1]]
+    first = np.arange(min(2 * recipe.protocol.batch_size, len(molecules)))
+    few = examples.take(np.union1d(first, one_of_each_element))
     # TorchScript profiles and then compiles a function during its first calls.
-    brief = recipe.protocol.model_copy(update={"epochs": 3, "min_steps": 0, "validations": 1})
-    learner = Learner.build(recipe.model_copy(update={"protocol": brief}), few.molecules.elements)
-    try:
-        learner.fit(few, few)
-    except DivergedError:
-        return  # the real run will say so, if it is true of that too
+    learner = Learner.build(recipe.briefly(epochs=2), molecules.elements)
+    learner.fit(few, few)
     learner.predict(few.molecules, few.charges)
+    _rehearsed.add(kind)

@@ -11,6 +11,7 @@ from ase.data import chemical_symbols
 from threadpoolctl import threadpool_limits
 
 from headstart.errors import InputError
+from headstart.files import fingerprint
 from headstart.models.base import Examples, Model, Network, Regressor
 from headstart.models.registry import model_class
 from headstart.molecules.structures import Floats, Molecules
@@ -30,6 +31,19 @@ class Recipe(Record):
     protocol: Protocol = Protocol()
     fast: bool = False
     seed: int = 0
+
+    @property
+    def pace(self) -> str:
+        """Recipes that share this run the same code, at the same speed for each molecule."""
+        protocol = self.protocol
+        return fingerprint(
+            self.model, self.settings, self.fast, protocol.batch_size, protocol.device
+        )
+
+    def briefly(self, epochs: int) -> Self:
+        """The same steps, but few, and too small to diverge."""
+        brief = {"epochs": epochs, "min_steps": 0, "validations": 1, "learning_rate": 1e-9}
+        return self.model_copy(update={"protocol": self.protocol.model_copy(update=brief)})
 
 
 @contextmanager

@@ -1,17 +1,22 @@
 """Keeping a results file true to its study: nothing is mixed, and nothing dropped unasked."""
 
 import time
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import groupby
 from pathlib import Path
 
+import numpy as np
+
+from headstart.batches import BatchMap
 from headstart.errors import InputError, listing
 from headstart.files import fingerprint
 from headstart.models.registry import model_ids
+from headstart.molecules.draws import Settled, needed_rows, settle
 from headstart.results.description import MAIN, Description, ModelInfo, RunId
 from headstart.results.file import read_results, update_results, write_results
-from headstart.results.merge import joined
+from headstart.results.merge import ground_differences, joined
 from headstart.results.schema import Results, Run
 from headstart.study.ground import Ground
 from headstart.study.recipes import protocol_used, recipe_of, run_key
@@ -76,6 +81,28 @@ class Ledger:
         update_results(self.path, remove)
         return backup
 
+    def settle(self, runs: Iterable[RunId], batch_map: BatchMap) -> Settled:
+        """Compute the baseline for these runs, keeping out the failures that the file froze."""
+        ground, grid, old = self.ground, self.ground.study.grid, self.read()
+        dataset, split = ground.dataset, ground.split
+        if old and ground.changes_since(old.description):
+            old = None
+        frozen = old.description.split.baseline_failures if old and old.description.split else ()
+        example = RunId("", "direct", min(grid.sizes), grid.seeds[0])  # the worked example's draw
+        sizes = sizes_by_seed([example, *runs])
+        settled = settle(dataset, split, ground.baseline, sizes, frozen, batch_map)
+        if old and old.finished and (new := {*settled.failures} - {*frozen}):
+            ids = dataset.molecules.ids
+            pool = np.setdiff1d(split.pool, [dataset.row_of[name] for name in frozen])
+            trained = sizes_by_seed(run.id for run in old.finished)
+            if lost := new & {*ids[needed_rows(dataset, replace(split, pool=pool), trained)]}:
+                raise InputError(
+                    f"{self.path}: {ground.baseline.name} now fails on {listing(sorted(lost))}, "
+                    "which finished runs used. Mend the baseline or its time limit, or write to "
+                    "another file with --output."
+                )
+        return settled
+
     def record(
         self, description: Description, *new: Run, outside_model: ModelInfo | None = None
     ) -> Results:
@@ -87,10 +114,10 @@ class Ledger:
             self.refuse_stale(old)
             if old is None or self.ground.changes_since(old.description):
                 return Results(joined(description, last), new)
-            if old.finished and old.description.test_set != description.test_set:
+            if old.finished and ground_differences(old.description, description):
                 raise InputError(
-                    f"{self.path}: the baseline now fails on test molecules that its runs were "
-                    "scored on. Mend the baseline, or write to another file with --output."
+                    f"{self.path}: its runs were scored on other molecules, because the baseline "
+                    "failed differently for another process. Run the command again."
                 )
             runs = {run.id: run for run in old.runs if self._worth_keeping(run)}
             for run in new:
@@ -131,6 +158,13 @@ class Ledger:
         now = protocol_used(recipe) | recipe.settings | {"path": recipe.fast}
         changed = [name for name in before | now if before.get(name) != now.get(name)]
         return f"{' and '.join(changed) or 'the code that trains it'} changed"
+
+
+def sizes_by_seed(runs: Iterable[RunId]) -> dict[int, list[int]]:
+    sizes: dict[int, list[int]] = {}
+    for seed, size in sorted({(run.seed, run.train_size) for run in runs}):
+        sizes.setdefault(seed, []).append(size)
+    return sizes
 
 
 def describe_stale(stale: dict[RunId, str]) -> str:

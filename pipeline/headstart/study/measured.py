@@ -52,13 +52,18 @@ def _model(ground: Ground, model: str) -> ModelInfo:
 
 def _data(ground: Ground, stated: DataInfo) -> DataInfo:
     molecules = ground.dataset.molecules
+    blind = [
+        f"{model} is not told the charge or spin of a molecule; the authors accepted that."
+        for model in ground.study.grid.models
+        if ground.study.model(model).ignore_charge_and_spin
+    ]
     measured = {
         "fingerprint": ground.dataset.fingerprint,
         "structures": len(molecules),
         "min_atoms": int(molecules.sizes.min()),
         "max_atoms": int(molecules.sizes.max()),
         "elements": [chemical_symbols[number] for number in molecules.elements],
-        "remarks": (*ground.dataset.remarks, *ground.baseline.remarks),
+        "remarks": (*ground.dataset.remarks, *ground.baseline.remarks, *blind),
     }
     return DataInfo.model_validate(dict(stated) | measured)
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from headstart.batches import BatchMap
 from headstart.errors import InputError, listing, suggest
-from headstart.molecules.baselines import open_baseline
+from headstart.molecules.baselines import Baseline, open_baseline
 from headstart.molecules.dataset import read_new_table
 from headstart.molecules.settings import BaselineSettings, DataSettings
 from headstart.molecules.structures import Floats, Molecules
@@ -25,14 +25,20 @@ def model_file(results: Path, key: str) -> Path:
     return cache_beside(results) / "models" / f"{key}.pt"
 
 
-def baseline_state(ground: Ground) -> dict[str, Any]:
+def study_state(ground: Ground) -> dict[str, Any]:
     """What a kept model needs to read new molecules and give them the same baseline."""
     study = ground.study
     return {
         "data": study.data.model_dump(mode="json", exclude={"exclude"}, exclude_defaults=True),
         "baseline": study.baseline.model_dump(mode="json", exclude_defaults=True),
+        "baseline_build": _build_of(ground.baseline),
+        "unpaired": np.unique(ground.dataset.molecules.unpaired).tolist(),
         "folder": str(study.file.absolute().parent),
     }
+
+
+def _build_of(baseline: Baseline) -> str:
+    return f"{baseline.name} ({baseline.version}, {baseline.fingerprint})"
 
 
 def predict_table(
@@ -58,9 +64,10 @@ def _kept_model(results: Path, run_name: str) -> dict[str, Any]:
     if (key := finished[wanted].key) is None or finished[wanted].imported:
         raise InputError(f"{results}: {wanted} was imported, so headstart has no model of it.")
     if not model_file(results, key).exists():
+        name = "/".join(map(str, wanted))
         raise InputError(
             f"{model_file(results, key)}: the model of {wanted} is not here; models are kept "
-            f"outside git. Train it again with `headstart run --only {wanted} --output FILE`, "
+            f"outside git. Train it again with `headstart run --only {name} --output FILE`, "
             "with a new FILE in the same folder."
         )
     return unpack(model_file(results, key))
@@ -75,13 +82,18 @@ def _total_energies(
     energy_kcal = CompositionFit.from_json(kept["fit"]).predict(molecules)
     table.refuse(
         ~np.isin(molecules.unpaired, kept["unpaired"]),
-        "a spin state that the training molecules do not have",
+        "a spin state that the study's molecules do not have",
     )
     charges = None
     if kept["target"] == "delta" or uses_charges:
         settings = BaselineSettings.model_validate(kept["baseline"])
         folder = Path(kept["folder"])
         baseline = open_baseline(settings, table, folder, cache, need_charges=uses_charges)
+        if settings.method != "column" and _build_of(baseline) != kept["baseline_build"]:
+            raise InputError(
+                f"the model was trained on top of {kept['baseline_build']}, but the baseline here "
+                f"is {_build_of(baseline)}. Restore it, or train the run again."
+            )
         values = baseline.compute(molecules, batch_map)
         if values.failed.any():
             causes = zip(molecules.ids, values.failures, strict=True)

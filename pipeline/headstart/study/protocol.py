@@ -3,7 +3,7 @@
 import math
 from typing import Annotated, Literal
 
-from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
+from pydantic import ConfigDict, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from headstart.validation import Record
 
@@ -12,6 +12,8 @@ Fraction = Annotated[float, Field(ge=0, lt=1)]
 
 class Protocol(Record):
     """The study file's `[protocol]` table."""
+
+    model_config = ConfigDict(strict=True)  # or `true` would be read as 1
 
     epochs: PositiveInt = 60
     min_steps: NonNegativeInt = 1000
@@ -27,8 +29,8 @@ class Protocol(Record):
     """Decay of the running average of the weights; 0 turns it off."""
     validations: PositiveInt = 10
     """How many times in a run the validation set is scored."""
-    patience: PositiveInt = 4
-    """Stop after this many validations in a row without a new best."""
+    patience: PositiveInt = 3
+    """Stop after this many validations in a row without a new best, in the second half."""
     device: Literal["cpu", "cuda"] = "cpu"
 
     def steps_per_epoch(self, size: int) -> int:

@@ -65,4 +65,6 @@ def protocol_used(recipe: Recipe) -> Settings:
 def run_key(run: RunId, recipe: Recipe, ground: object) -> str:
     """`ground` stands for the data, the baseline and the split."""
     revisions = METHOD_REVISION, model_class(run.model).revision
-    return fingerprint(run, ground, recipe.settings, protocol_used(recipe), recipe.fast, revisions)
+    if protocol := protocol_used(recipe):  # two settings, of which only one binds at this size
+        protocol |= {"epochs": recipe.protocol.epochs_at(run.train_size), "min_steps": None}
+    return fingerprint(run, ground, recipe.settings, protocol, recipe.fast, revisions)

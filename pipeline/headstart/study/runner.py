@@ -17,7 +17,7 @@ from headstart.study.job import Done, Failed, Job, carry_out
 from headstart.study.ledger import Ledger
 from headstart.study.measured import describe_measured
 from headstart.study.portions import Portions
-from headstart.study.predicting import baseline_state, model_file
+from headstart.study.predicting import model_file, study_state
 from headstart.study.progress import Display, duration
 from headstart.study.recipes import protocol_used, recipe_of
 
@@ -47,21 +47,18 @@ def run_study(ledger: Ledger, wanted: Sequence[RunId], display: Display) -> list
     results = ledger.read()
     todo = lacking(ledger, results, wanted)
     display.say(f"{len(wanted) - len(todo):,} of {len(wanted):,} runs are in {ledger.path}.")
-    return _Grid(ledger, results, todo, display).finish()
+    return _Grid(ledger, todo, display).finish()
 
 
 class _Grid:
     """The runs that are still to do, and the work of getting them done."""
 
-    def __init__(
-        self, ledger: Ledger, results: Results | None, todo: list[RunId], display: Display
-    ) -> None:
+    def __init__(self, ledger: Ledger, todo: list[RunId], display: Display) -> None:
         ground = ledger.ground
         self.ledger, self.display = ledger, display
-        self.settled = ground.settle(todo, results and results.description, display.batch_map)
+        self.settled = ledger.settle(todo, display.batch_map)
         self.description = describe_measured(ground, self.settled)
-        self.results = ledger.record(self.description)
-        self.estimator = estimator_for(ledger, self.results)
+        self.estimator = estimator_for(ledger, ledger.record(self.description))
         self.recipes = {run: recipe_of(ground.study, run) for run in todo}
         self.keys = {run: ledger.key(run) for run in todo}
         # A lease on its checkpoint keeps a second `headstart run` from repeating a run.
@@ -71,7 +68,7 @@ class _Grid:
         self.failed: list[Run] = []
 
     def finish(self) -> list[Run]:
-        work = partial(carry_out, stored_with_model=baseline_state(self.ledger.ground))
+        work = partial(carry_out, stored_with_model=study_state(self.ledger.ground))
         with self.display.counting("Runs", len(self.unfinished), self._time_left) as advance:
             self._advance = advance
             try:
@@ -91,6 +88,7 @@ class _Grid:
             if not lease.acquire(wait=False):
                 continue
             results = self.ledger.read()
+            self.ledger.refuse_stale(results)
             if results and any(row.id == run for row in results.finished):
                 self._close(run)
                 continue
@@ -117,15 +115,18 @@ class _Grid:
             with atomic_write(model_file(self.ledger.path, self.keys[run])) as stream:
                 stream.write(outcome.model)
             scores = scorer(self.description)(outcome.columns["errors"])
-            row = Run.model_validate(columns | outcome.columns | scores)
+            baseline = self.ledger.ground.baseline
+            versions = {baseline.name: baseline.version} if baseline.version else {}
+            versions |= outcome.columns["versions"]
+            row = Run.model_validate(columns | outcome.columns | scores | {"versions": versions})
             self.estimator.add_run(recipe, row)
             news = f"{row.mae:.3g} kcal/mol in {duration(row.train_cpu_seconds or 0)}"
         else:
             row = Run.model_validate(columns | {"status": "failed", "failure": outcome.cause})
             self.failed.append(row)
             news = f"FAILED, {outcome.cause}"
-        self.results = self.ledger.record(self.description, row)
-        if not isinstance(outcome, Crash):  # after a crash, the retry resumes
+        self.ledger.record(self.description, row)
+        if isinstance(outcome, Done) or (isinstance(outcome, Failed) and not outcome.resumable):
             self._checkpoint(run).unlink(missing_ok=True)
         self._close(run)
         in_a_log = self.unfinished and not self.display.console.is_terminal

@@ -119,6 +119,8 @@ class Study(Record):
 
     @model_validator(mode="after")
     def _parts_fit(self) -> Self:
+        if SHARED in self.models:
+            raise ValueError(f"models.{SHARED}: the shared settings go under [protocol]")
         for model, spec in self.models.items():
             if spec.deviation and not (spec.deviation.reason or "").strip():
                 raise ValueError(f"models.{model}.deviation needs a `reason`, for the page")

@@ -101,7 +101,8 @@ def train(
             with optimiser.averaged():
                 outputs = network_outputs(network, validation.molecules, validation_batches)
                 mae = float(np.abs(outputs * trainer.scale_kcal - validation.targets_kcal).mean())
-                best.validations_since += 1
+                # While the rate is still high, a worse score is noise and no reason to stop.
+                best.validations_since += 2 * optimiser.steps > total
                 if mae < best.mae:
                     best = _Best(mae, copy.deepcopy(network.state_dict()))
             network.train()
@@ -125,8 +126,7 @@ def network_outputs(
 ) -> Floats:
     """The unscaled output for each molecule."""
     device = next(network.parameters()).device
-    group = molecules.offsets[:-1] // ATOMS_PER_PREDICTION
-    groups = np.split(np.arange(len(molecules)), np.flatnonzero(np.diff(group)) + 1)
+    groups = molecules.rows_in_groups(atoms=ATOMS_PER_PREDICTION)
     network.eval()
     with torch.no_grad():
         outputs = torch.cat([network(batches(rows).to(device)) for rows in groups])
