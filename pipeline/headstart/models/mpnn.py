@@ -26,13 +26,13 @@ from headstart.validation import Record
 _SHORTEST_BOND = 0.7  # Å: where the radial functions start
 _TYPICAL_BOND = 1.5  # Å
 _CROWDING = 0.8  # 1/Å: how fast the radial functions widen with distance
-_STATES = 3  # missing, surplus and unpaired electrons
+_ELECTRON_SHARES = 3
 
 
 class MpnnSettings(Record):
     layers: int = Field(default=2, ge=1, le=16)
     """Rounds of message passing."""
-    channels: int = Field(default=64, ge=1, le=1024)
+    channels: int = Field(default=48, ge=1, le=1024)
     """Width of the messages, and of the features that turn with the molecule."""
     features: int = Field(default=64, ge=2, le=4096)
     """Width of an atom's invariant state."""
@@ -61,10 +61,10 @@ class Mpnn(GraphNetwork):
     def __init__(self, settings: MpnnSettings, elements: tuple[int, ...], *, fast: bool) -> None:
         super().__init__(settings, elements, fast=fast)
         self.register_buffer("known", torch.tensor(elements), persistent=False)
-        inputs = len(elements) + _STATES
+        inputs = len(elements) + _ELECTRON_SHARES
         self.embedding = Dense(inputs, settings.features, fast, 0.7 * math.sqrt(inputs), rate=8)
         self.layers = nn.ModuleList(
-            Layer(settings, first=n == 0, last=n == settings.layers - 1, fast=fast)
+            Layer(settings, len(elements), first=n == 0, last=n == settings.layers - 1, fast=fast)
             for n in range(settings.layers)
         )
         self.readout = Dense(settings.features, 1, fast, gain=0, rate=2, bias=0)
@@ -77,19 +77,23 @@ class Mpnn(GraphNetwork):
         distances = batch.vectors.norm(dim=1, keepdim=True)
         basis = radial_basis(distances, self.settings.radial_functions, self.settings.cutoff)
         angular = harmonics(batch.vectors / distances)
-        state = self.embedding(self._describe_atoms(batch))
+        element = (batch.numbers[:, None] == self.known).to(basis.dtype)
+        state = self.embedding(torch.cat([element, _electron_shares(batch)], dim=1))
         blocks: Sequence[torch.Tensor] = ()
         energies = []
         for layer in self.layers:
             state, blocks, energy = layer(state, blocks, batch.pairs, basis, angular)
             energies.append(energy)
-        return batch.sum_over_atoms(sum(energies, self.readout(state))[:, 0])
+        # One readout serves all elements and learns twice as fast; each element's own corrects it.
+        heard = functional.pad(element, (0, 1), value=2.0)
+        by_atom = (torch.stack(energies).sum(0) * heard).sum(1) + self.readout(state)[:, 0]
+        return batch.sum_over_atoms(by_atom)
 
-    def _describe_atoms(self, batch: Graph) -> torch.Tensor:
-        """Each atom's element, and its even share of the molecule's charge and spin."""
-        totals = torch.stack([batch.charge.relu(), (-batch.charge).relu(), batch.unpaired], dim=1)
-        shares = totals / batch.offsets.diff()[:, None]
-        return torch.cat([batch.numbers[:, None] == self.known, shares[batch.owner]], dim=1)
+
+def _electron_shares(batch: Graph) -> torch.Tensor:
+    """(atoms, 3): even shares of the molecule's missing, surplus and unpaired electrons."""
+    totals = torch.stack([batch.charge.relu(), (-batch.charge).relu(), batch.unpaired], dim=1)
+    return (totals / batch.offsets.diff()[:, None])[batch.owner]
 
 
 def radial_basis(distances: torch.Tensor, count: int, cutoff: float) -> torch.Tensor:
@@ -100,27 +104,30 @@ def radial_basis(distances: torch.Tensor, count: int, cutoff: float) -> torch.Te
     envelope = torch.cos(distances * (math.pi / 2 / cutoff)) ** 2
     # The clamp keeps the tails clear of subnormal numbers, which are slow.
     gaussians = torch.exp(-0.5 * offsets.square().clamp(max=60))
-    return gaussians * (envelope * (_TYPICAL_BOND / distances) ** 1.5)
+    return gaussians * (0.7 * envelope * (_TYPICAL_BOND / distances) ** 1.75)
 
 
 class Layer(nn.Module):
     """Sum messages, multiply the sums with each other, and update each atom from the products."""
 
-    def __init__(self, settings: MpnnSettings, *, first: bool, last: bool, fast: bool) -> None:
+    def __init__(
+        self, settings: MpnnSettings, elements: int, *, first: bool, last: bool, fast: bool
+    ) -> None:
         super().__init__()
         self.last, self.fast, self.channels = last, fast, settings.channels
         channels, features, radial = settings.channels, settings.features, settings.radial_functions
         self.terms = message_terms(1 if first else len(ROWS))
         self.paths = len({term.filter for term in self.terms})
-        self.filters = Dense(radial, self.paths * channels, fast, math.sqrt(radial) / 2, rate=8)
+        self.filters = Dense(radial, self.paths * channels, fast, math.sqrt(radial) / 2, rate=5)
         # The bias lets all elements share what is learned about geometry.
-        self.message = Dense(features, channels, fast, gain=1, rate=1.5, bias=0.7)
-        self.factors = Mixer(len(ROWS), channels, fast, gain=1, rate=3)
-        self.carry = None if last else Mixer(len(ROWS) - 1, channels, fast, gain=0.3, rate=3)
+        self.message = Dense(features, channels, fast, gain=0.5, rate=1, bias=1)
+        self.left = Mixer(len(ROWS), channels, fast, gain=1, rate=1.5)
+        self.right = Mixer(len(ROWS), channels, fast, gain=1, rate=1.5)
+        self.carry = None if last else Mixer(len(ROWS) - 1, channels, fast, gain=0.3, rate=1.5)
         invariants = features + (1 + len(ROWS)) * channels
-        self.hidden = Dense(invariants, settings.hidden, fast, gain=1.5, rate=1.5, bias=0)
-        self.update = Dense(settings.hidden, features, fast, gain=0.3, rate=1.5, bias=0)
-        self.readout = Dense(invariants, 1, fast, gain=0, rate=0.6)
+        self.hidden = Dense(invariants, settings.hidden, fast, gain=1, rate=1, bias=0)
+        self.update = Dense(settings.hidden, features, fast, gain=0.3, rate=1, bias=0)
+        self.readout = Dense(invariants, elements + 1, fast, gain=0, rate=0.3)
 
     def forward(
         self,
@@ -130,14 +137,14 @@ class Layer(nn.Module):
         basis: torch.Tensor,
         angular: torch.Tensor,
     ) -> tuple[torch.Tensor, Sequence[torch.Tensor], torch.Tensor]:
-        """The next `state` (atoms, features) and `blocks` of degree 1 and 2, and an energy."""
+        """The next `state` (atoms, features) and `blocks` of degree 1 and 2, and the readouts."""
         normalised = functional.layer_norm(state, state.shape[1:])
         sent = [self.message(normalised)[:, None], *blocks]
         filters = self.filters(basis).view(-1, self.paths, self.channels)
         convolve = convolve_blocks if self.fast else convolve_in_torch
         sums = convolve(sent, filters, pairs, angular, self.terms, ROWS)
         inner, *products = multiply_within_atoms(
-            self.factors(sums), sums, with_blocks=not self.last, fast=self.fast
+            self.left(sums), self.right(sums), with_blocks=not self.last, fast=self.fast
         )
         invariants = torch.cat([normalised, sums[0].flatten(1), inner.flatten(1)], dim=1)
         state = state + self.update(functional.gelu(self.hidden(invariants)))

@@ -53,7 +53,7 @@ def message_terms(degrees: int) -> tuple[Term, ...]:
 def _atom_terms(with_blocks: bool) -> tuple[Term, ...]:
     """An inner product for each degree, then the blocks of degree 1 and 2 of the whole product."""
     degrees = [math.isqrt(row) for row in range(_ALL_ROWS)]
-    terms = [Term(d, row, 0, row, 2 / math.sqrt(ROWS[d])) for row, d in enumerate(degrees)]
+    terms = [Term(d, row, 0, row, 1.4 / math.sqrt(ROWS[d])) for row, d in enumerate(degrees)]
     if with_blocks:
         shift = len(ROWS) - 1
         terms += [Term(a + shift, b, 0, c, mean / 3) for (a, b, c), mean in _gaunt().items() if a]
