@@ -139,3 +139,12 @@ def test_projection_is_not_centred():
 def test_dimensions_must_be_a_power_of_two():
     with pytest.raises(InputError, match="dimensions: should be a power of two"):
         validated(SorfSettings, {"dimensions": 100}, "study.toml")
+
+
+def test_both_paths_predict_the_same_with_the_same_weights(model):
+    assert Sorf.has_fast_path(SMALL)
+    fast = Sorf(SMALL, model.elements, fast=True)
+    fast.restore(model.state_dict())
+    unseen = shaken(8, seed=2)
+    expected = model.predict(unseen.molecules, unseen.charges)
+    assert fast.predict(unseen.molecules, unseen.charges) == pytest.approx(expected, abs=2e-3)

@@ -4,17 +4,17 @@ import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
-import numba
 import numpy as np
 import torch
 from numpy.typing import NDArray
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, field_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator
 from scipy.linalg import hadamard, qr
 
 from headstart.models.base import Examples, Regressor
 from headstart.models.fchl19 import Fchl19, represent
+from headstart.models.kernels.cosines import add_cosines
 from headstart.models.ridge import Ridge, descend
-from headstart.molecules.structures import Floats, Indices, Molecules
+from headstart.molecules.structures import Floats, Molecules
 from headstart.validation import Record
 
 Singles = NDArray[np.float32]
@@ -33,13 +33,13 @@ _PENALTY_BASE, _PENALTY_STEPS, _FIRST_PENALTY_STEP = math.sqrt(10), range(-22, 1
 
 
 class SorfSettings(Record):
-    features: PositiveInt = 8192
+    features: int = Field(default=8192, ge=1, le=2**17)
     """A fit on more molecules than this holds 8 × features² bytes."""
-    dimensions: int = Field(default=256, ge=4)
+    dimensions: int = Field(default=128, ge=4, le=4096)
     """The coordinates that describe one atom: a power of two."""
     width: PositiveFloat | None = None
     """The Gaussian kernel's σ. Chosen on the validation set unless given."""
-    charge_scale: NonNegativeFloat = 1.0
+    charge_scale: NonNegativeFloat = 3.0
     """How far apart one elementary charge sets two atoms, in the units of `width`."""
     representation: Fchl19 = Field(default_factory=Fchl19)
 
@@ -74,7 +74,7 @@ class Sorf(Regressor):
         "and the baseline's atomic charges."
     )
     Settings = SorfSettings
-    libraries = ("qmllib", "scipy")
+    libraries = ("numba", "qmllib", "scipy")
     tuned = True
     uses_charges = True
     sees_charge_and_spin = True
@@ -94,12 +94,16 @@ class Sorf(Regressor):
         stacks = math.ceil(settings.features / dimensions)
         signs = 2 * torch.randint(2, (count, _SIGN_ROUNDS, stacks, dimensions)) - 1
         # Independent phases are what keeps the elements apart in the shared columns.
-        phases = 2 * math.pi * torch.rand(count, settings.features)
+        phases = torch.rand(count, settings.features)  # in turns
         self.register_buffer("projections", projections.float())
         self.register_buffer("signs", signs.to(torch.int8))
         self.register_buffer("phases", phases.float())
         self.register_buffer("width", torch.ones((), dtype=torch.float64))
         self.register_buffer("weights", torch.zeros(settings.features, dtype=torch.float64))
+
+    @classmethod
+    def has_fast_path(cls, settings: SorfSettings) -> bool:
+        return settings.representation.suits_kernels
 
     def parameter_count(self) -> int:
         return self.settings.features
@@ -147,8 +151,9 @@ class Sorf(Regressor):
         group = molecules.offsets[:-1] // _REPRESENTED_ATOMS
         for rows in np.split(np.arange(len(molecules)), np.flatnonzero(np.diff(group)) + 1):
             part = molecules.take(rows)
-            vectors = represent(part, self.elements, self.settings.representation)
-            yield part, vectors.astype(np.float32)
+            vectors = represent(part, self.elements, self.settings.representation, fast=self.fast)
+            # The nudge lifts the tails clear of subnormal numbers, which slow a matrix product.
+            yield part, np.add(vectors, 1e-20, dtype=np.float32)
 
     def _fit_projections(self, molecules: Molecules) -> None:
         """Each element's leading directions, from a sample of the molecules that hold it."""
@@ -200,12 +205,11 @@ class Sorf(Regressor):
             members = np.flatnonzero(block.molecules.numbers == element)
             for start in range(0, len(members), _TILE_ATOMS):
                 atoms = members[start : start + _TILE_ATOMS]
-                scaled = block.coordinates[atoms] / np.float32(width)
+                scaled = block.coordinates[atoms] / np.float32(2 * math.pi * width)
                 for first in range(0, count, _TILE_FEATURES):
                     columns = slice(first, first + _TILE_FEATURES)
-                    angles = scaled @ rows[columns].T
-                    angles += phases[columns]
-                    _add_rows(features, owner[atoms], first, np.cos(angles, out=angles))
+                    turns = scaled @ rows[columns].T
+                    add_cosines(features, owner[atoms], first, turns, phases[columns])
         features *= math.sqrt(2 / count)
         return features
 
@@ -238,10 +242,7 @@ def leading_directions(vectors: Singles, count: int) -> Floats:
 def _sample(examples: Examples) -> Examples:
     if len(examples.molecules) <= _PILOT_MOLECULES:
         return examples
-    rows = torch.randperm(len(examples.molecules))[:_PILOT_MOLECULES].numpy()
-    atoms = examples.molecules.atoms_of(rows)
-    charges = None if examples.charges is None else examples.charges[atoms]
-    return Examples(examples.molecules.take(rows), examples.targets_kcal[rows], charges)
+    return examples.take(torch.randperm(len(examples.molecules))[:_PILOT_MOLECULES].numpy())
 
 
 def _choose_penalty(ridge: Ridge, features: Floats, targets: Floats, start: int) -> _Fit:
@@ -256,11 +257,3 @@ def _choose_penalty(ridge: Ridge, features: Floats, targets: Floats, start: int)
     if fit is None:
         raise FloatingPointError("SORF's features are not finite")
     return fit
-
-
-@numba.njit(cache=True)
-def _add_rows(totals: Floats, rows: Indices, first: int, values: Singles) -> None:
-    for atom, row in enumerate(rows):
-        total = totals[row, first:]
-        for column in range(values.shape[1]):
-            total[column] += values[atom, column]
