@@ -64,8 +64,7 @@ def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> n
             colour[i] = _mix(before[i])
             for k in range(degree[i]):
                 colour[i] += before[neighbours[i, k]]
-    total: np.uint64 = _mix(colour).sum()
-    return total
+    return np.uint64(_mix(colour).sum())
 
 
 @_compiled

@@ -102,7 +102,9 @@ def _download(name: str) -> Source:
         raise InputError(f"{name}: write it as hf://datasets/OWNER/NAME[@REVISION][/PATH].")
     repository, revision, pattern = parts[1], parts[2], (parts[3] or "*").rstrip("/")
     try:
-        about = hub.dataset_info(repository, revision=revision, files_metadata=True, timeout=10)
+        about = hub.HfApi().dataset_info(
+            repository, revision=revision, files_metadata=True, timeout=10
+        )
         sizes = {each.rfilename: each.size or 0 for each in about.siblings or []}
     except Exception:  # offline, the cache may serve; the download reports any other cause
         kinds = ("parquet", "parq", "pq", "*xyz*", "traj", "db")
