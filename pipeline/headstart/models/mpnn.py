@@ -45,7 +45,7 @@ class MpnnSettings(Record):
 
 
 class Mpnn(GraphNetwork):
-    name = "mpnn"
+    name = "MPNN"
     summary = (
         "Our own message-passing network: a few rounds of cheap directional messages, "
         "multiplied within each atom into many-body invariants."

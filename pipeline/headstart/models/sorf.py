@@ -68,7 +68,7 @@ class _Fit:
 
 
 class Sorf(Regressor):
-    name = "sorf"
+    name = "SORF"
     summary = (
         "Ridge regression on structured orthogonal random features of the FCHL19 representation "
         "and the baseline's atomic charges."
@@ -148,8 +148,7 @@ class Sorf(Regressor):
 
     def _represent(self, molecules: Molecules) -> Iterator[tuple[Molecules, Singles]]:
         """A few molecules at a time, since one atom's vector has thousands of entries."""
-        group = molecules.offsets[:-1] // _REPRESENTED_ATOMS
-        for rows in np.split(np.arange(len(molecules)), np.flatnonzero(np.diff(group)) + 1):
+        for rows in molecules.rows_in_groups(atoms=_REPRESENTED_ATOMS):
             part = molecules.take(rows)
             vectors = represent(part, self.elements, self.settings.representation, fast=self.fast)
             # The nudge lifts the tails clear of subnormal numbers, which slow a matrix product.

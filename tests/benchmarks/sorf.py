@@ -1,0 +1,162 @@
+"""SORF beside qmllib's exact local kernel, and SORF's time and memory on a large draw.
+
+All molecules come from the example's pool, so the study's test set plays no part. The large draw
+is synthetic: pool molecules repeated with small displacements, and charges set by element.
+"""
+
+import argparse
+import resource
+import statistics
+import tempfile
+from concurrent.futures import ProcessPoolExecutor
+from dataclasses import replace
+from multiprocessing import get_context
+from pathlib import Path
+from time import process_time
+
+import numpy as np
+from qmllib.kernels import get_local_kernel, get_local_symmetric_kernels
+
+from headstart.models.fchl19 import Fchl19, represent
+from headstart.molecules.baselines import open_baseline
+from headstart.molecules.settings import BaselineSettings
+from headstart.molecules.targets import CompositionFit
+from headstart.study.learner import Learner, Recipe, one_thread
+from tests.studies import qm9_examples
+
+VALIDATION = 500
+WIDTHS = (2.0, 4.0, 8.0)
+PENALTIES = 10.0 ** np.arange(-8, 0)
+
+
+def both_targets(size, scored):
+    """For each target: training, validation and scored examples, with GFN2-xTB's charges."""
+    every = qm9_examples(size + VALIDATION + scored)
+    with tempfile.TemporaryDirectory() as folder:
+        baseline = open_baseline(BaselineSettings(), None, Path(folder), Path(folder))
+        values = baseline.compute(every.molecules)
+    parts = np.split(np.arange(len(every.molecules)), [size, size + VALIDATION])
+    energies = {"direct": every.targets_kcal, "delta": every.targets_kcal - values.energy_kcal}
+    targets = {}
+    for target, energy in energies.items():
+        fit = CompositionFit.fit(every.molecules.take(parts[0]), energy[parts[0]])
+        residuals = energy - fit.predict(every.molecules)
+        examples = replace(every, targets_kcal=residuals, charges=values.charges)
+        targets[target] = [examples.take(rows) for rows in parts]
+    return targets
+
+
+def run_sorf(training, validation, scored, seed=0):
+    """CPU seconds to tune, fit and predict, and the mean absolute error."""
+    start = process_time()
+    recipe = Recipe(model="sorf", fast=True, seed=seed)
+    learner = Learner.build(recipe, training.molecules.elements)
+    learner.fit(training, validation)
+    predicted = learner.predict(scored.molecules, scored.charges)
+    return process_time() - start, np.abs(predicted - scored.targets_kcal).mean()
+
+
+def compile_kernels():
+    run_sorf(*[qm9_examples(20)] * 3)
+
+
+def padded(molecules, elements, atoms):
+    rows = represent(molecules, elements, Fchl19(), fast=False)
+    vectors = np.zeros((len(molecules), atoms, rows.shape[1]))
+    vectors[np.arange(atoms) < molecules.sizes[:, None]] = rows
+    return vectors, [molecule.numbers.astype(np.int32) for molecule in molecules]
+
+
+def leave_one_out(width, spectrum, targets):
+    """For each penalty: the error, the width and the coefficients."""
+    values, vectors = spectrum
+    for penalty in PENALTIES:
+        coefficients = vectors @ (targets @ vectors / (values + penalty))
+        error = np.abs(coefficients / (vectors**2 @ (1 / (values + penalty)))).mean()
+        yield error, width, coefficients
+
+
+def run_exact(targets):
+    """CPU seconds for one target, and each target's error.
+
+    It is tuned by leaving one out, which needs no further kernel. Both targets share the width
+    that suits them best together, and so one kernel.
+    """
+    start = process_time()
+    training, _, scored = (part.molecules for part in targets["direct"])
+    atoms = max(training.sizes.max(), scored.sizes.max())
+    known, known_numbers = padded(training, training.elements, atoms)
+    choices = []
+    kernels = get_local_symmetric_kernels(known, known_numbers, list(WIDTHS))
+    for width, kernel in zip(WIDTHS, kernels, strict=True):
+        spectrum = np.linalg.eigh(kernel)
+        trials = (leave_one_out(width, spectrum, t.targets_kcal) for t, _, _ in targets.values())
+        choices.append([min(each, key=lambda trial: trial[0]) for each in trials])
+    best = min(choices, key=lambda choice: np.prod([error for error, _, _ in choice]))
+    new, new_numbers = padded(scored, training.elements, atoms)
+    kernel = get_local_kernel(known, new, known_numbers, new_numbers, best[0][1])
+    errors = {
+        target: np.abs(kernel @ coefficients - parts[2].targets_kcal).mean()
+        for (target, parts), (_, _, coefficients) in zip(targets.items(), best, strict=True)
+    }
+    return process_time() - start, errors
+
+
+def row(label, ours, peer, ratios, digits, target):
+    spread = f"{min(ratios):.{digits}f}–{max(ratios):.{digits}f}"
+    ratio = f"{statistics.median(ratios):.{digits}f}×"
+    figures = f"{statistics.median(ours):.3g} | {peer:.3g}"
+    print(f"| {label} | {figures} | {ratio} | {spread} | {target} |", flush=True)
+
+
+def against_exact(size, scored, repeats):
+    targets = both_targets(size, scored)
+    compile_kernels()
+    with one_thread():
+        exact_seconds, exact_errors = run_exact(targets)
+    print(f"| Fit {size:,}, predict {scored:,} | SORF | Exact kernel | Ratio | Range | Target |")
+    print("|---|---|---|---|---|---|")
+    for target, parts in targets.items():
+        seconds, errors = np.transpose([run_sorf(*parts, seed) for seed in range(repeats)])
+        speed, exact = exact_seconds / seconds, exact_errors[target]
+        row(f"CPU s, {target}", seconds, exact_seconds, speed, 0, "50× faster at 1,000 and 2,000")
+        row(f"Error in kcal/mol, {target}", errors, exact, errors / exact, 2, "at most 1.1×")
+
+
+def large_draw(size):
+    """CPU seconds, and the peak memory of this process in GB."""
+    real = qm9_examples(10_000)
+    training = real.take(VALIDATION + np.arange(size) % (len(real.molecules) - VALIDATION))
+    positions = training.molecules.positions
+    positions += np.random.default_rng(0).normal(scale=0.01, size=positions.shape)
+    validation = real.take(np.arange(VALIDATION))
+    compile_kernels()
+    seconds, _ = run_sorf(training, validation, validation)
+    return seconds, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
+
+
+def scaling(sizes):
+    print("\n| Molecules | CPU, s | ms each | Peak, GB | Target |")
+    print("|---|---|---|---|---|")
+    for size in sizes:
+        with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
+            seconds, peak = fresh.submit(large_draw, size).result()
+        figures = f"{seconds:.0f} | {1e3 * seconds / size:.2f} | {peak:.2f}"
+        print(f"| {size:,} | {figures} | linear time, 6 GB at 100,000 |", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--fit", type=int, default=1000, help="0 skips the exact kernel")
+    parser.add_argument("--predict", type=int, default=2000)
+    parser.add_argument("--repeats", type=int, default=3, help="seeds of SORF")
+    parser.add_argument("--large", type=int, nargs="*", default=[25_000, 100_000])
+    options = parser.parse_args()
+    if options.fit:
+        against_exact(options.fit, options.predict, options.repeats)
+    if options.large:
+        scaling(options.large)
+
+
+if __name__ == "__main__":
+    main()
