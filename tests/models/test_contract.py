@@ -12,8 +12,11 @@ from headstart.molecules.structures import Molecule, Molecules
 from headstart.study.checkpoint import pack, unpack
 from headstart.study.learner import Learner, Recipe
 from headstart.study.protocol import Protocol
+from headstart.study.spec import read_study
+from tests.conftest import ROOT
 from tests.studies import qm9_examples, synthetic_charges
 
+EXAMPLE_STUDY = read_study(ROOT / "data" / "study.toml")
 TOLERANCE_KCAL = 0.01  # float32 rounding, on targets of about 20
 
 
@@ -31,7 +34,8 @@ def model(request):
 
 def fitted(model, training, validation, epochs, seed=0):
     kind = model_class(model)
-    protocol = Protocol(epochs=epochs, min_steps=0, validations=2, batch_size=8)
+    rate = EXAMPLE_STUDY.protocol_of(model).learning_rate
+    protocol = Protocol(epochs=epochs, min_steps=0, validations=2, batch_size=8, learning_rate=rate)
     fast = kind.has_fast_path(kind.Settings())
     recipe = Recipe(model=model, protocol=protocol, fast=fast, seed=seed)
     learner = Learner.build(recipe, training.molecules.elements)

@@ -9,7 +9,7 @@ from ase import Atoms
 
 from headstart.errors import InputError
 from headstart.molecules import dataset as dataset_module
-from headstart.molecules.dataset import read_molecules
+from headstart.molecules.dataset import read_new_table
 from headstart.molecules.settings import BaselineSettings, DataSettings, SplitSettings
 from headstart.molecules.units import KCAL_PER_HARTREE
 from headstart.validation import validated
@@ -211,9 +211,9 @@ def test_values_for_each_atom_stand_for_their_sum(tmp_path):
     atoms = Atoms(HYDROXIDE.numbers, HYDROXIDE.positions, charges=[-1.21, 0.2], magmoms=[1.5, 0.5])
     ase.io.write(tmp_path / "m.extxyz", atoms)
     with pytest.raises(InputError, match=r"'initial_(charges|magmoms)' seems to hold"):
-        read_molecules(tmp_path / "m.extxyz", DataSettings())
+        read_new_table(tmp_path / "m.extxyz", DataSettings())
     settings = DataSettings(charge="initial_charges", unpaired="initial_magmoms")
-    (found,) = read_molecules(tmp_path / "m.extxyz", settings)
+    (found,) = read_new_table(tmp_path / "m.extxyz", settings).molecules
     assert (found.charge, found.unpaired) == (-1, 2)
     listed = load(tmp_path, [row_of(HYDROXIDE, [-75.76], charge=[-1.21, 0.2])])
     assert (listed.molecules.charge[0], listed.energy_kcal[0]) == (-1, -75.76 * KCAL_PER_HARTREE)

@@ -14,7 +14,7 @@ from ase.data import chemical_symbols
 
 from headstart.errors import InputError
 from headstart.molecules import limits
-from headstart.molecules.dataset import read_molecules
+from headstart.molecules.dataset import read_new_table
 from headstart.molecules.settings import DataSettings
 from headstart.molecules.units import ANGSTROM_PER_BOHR, KCAL_PER_HARTREE
 from tests.molecules.helpers import load, load_file, qm9_rows, write_parquet, xyz_text
@@ -127,7 +127,7 @@ def test_xyz_labels_stay_as_they_were_written(tmp_path):
     (tmp_path / "m.xyz").write_text(
         f"2\nid=007 smiles=F\n{atoms}2\nsmiles= id=1e3\n{atoms}2\nid='a b' smiles=[H][F]\n{atoms}"
     )
-    molecules = read_molecules(tmp_path / "m.xyz", DataSettings())
+    molecules = read_new_table(tmp_path / "m.xyz", DataSettings()).molecules
     assert molecules.ids.tolist() == ["007", "1e3", "a b"]
     assert molecules.smiles.tolist() == ["F", None, "[H][F]"]
 
@@ -185,7 +185,7 @@ def test_a_missing_column_lists_those_present(tmp_path, key):
 def test_new_molecules_need_no_labels(tmp_path):
     (tmp_path / "new.xyz").write_text("2\nsome hydrogen\nH 0 0 0\nH 0 0 0.74\n1\n\nHe 0 0 0\n")
     settings = DataSettings(id="key", smiles="graph", exclude=("old",))
-    assert read_molecules(tmp_path / "new.xyz", settings).ids.tolist() == ["1", "2"]
+    assert read_new_table(tmp_path / "new.xyz", settings).molecules.ids.tolist() == ["1", "2"]
 
 
 @pytest.mark.parametrize(

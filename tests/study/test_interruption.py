@@ -13,7 +13,7 @@ from tests.studies import assert_same_errors, headstart, start_headstart, write_
 
 def long_study(folder):
     """Each run lasts a few checkpoints."""
-    return write_study(folder, models=("pair",), sizes=(40, 60), epochs=500)
+    return write_study(folder, models=("pair",), sizes=(40, 60), epochs=300)
 
 
 @pytest.fixture(scope="module")

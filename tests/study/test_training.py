@@ -8,10 +8,10 @@ import pytest
 import torch
 
 from headstart.errors import InputError
+from headstart.meter import Meter
 from headstart.models.registry import model_class
 from headstart.study.checkpoint import Checkpoint, unpack
 from headstart.study.learner import Learner, Recipe
-from headstart.study.meter import Meter
 from headstart.study.optimiser import DivergedError, Optimiser
 from headstart.study.protocol import Protocol
 from tests.studies import qm9_examples

@@ -78,10 +78,6 @@ def read_new_table(path: Path, settings: DataSettings) -> MoleculeTable:
     return table
 
 
-def read_molecules(path: Path, settings: DataSettings) -> Molecules:
-    return read_new_table(path, settings).molecules
-
-
 def _build(source: Source, settings: DataSettings, batch_map: BatchMap) -> DataSet:
     table, isolated_atoms = read_table(source, settings, study=True)
     molecules = table.molecules

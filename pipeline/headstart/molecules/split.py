@@ -39,8 +39,6 @@ class Split:
     pool: Indices
     fingerprint: str
     rule: Literal["origins", "column", "share"]
-    test_origins: tuple[str, ...]
-    extrapolation_above: int
     too_large_for_pool: int
     overlap_dropped: int
     unseen_element: int
@@ -110,8 +108,6 @@ def build_split(dataset: DataSet, settings: SplitSettings) -> Split:
         pool=rows[2],
         fingerprint=fingerprint(REVISION, ids, settings.extrapolation_above),
         rule=settings.rule,
-        test_origins=settings.test_origins,
-        extrapolation_above=settings.extrapolation_above,
         too_large_for_pool=int(too_large.sum()),
         overlap_dropped=int((overlap | repeats).sum()),
         unseen_element=int((test & foreign).sum()),

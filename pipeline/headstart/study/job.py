@@ -9,12 +9,12 @@ import numpy as np
 import torch
 
 from headstart.errors import InputError, WriteError
+from headstart.meter import Meter
 from headstart.models.base import Examples
 from headstart.models.registry import model_class
 from headstart.study.checkpoint import Checkpoint, DamagedError, pack
 from headstart.study.learner import Learner, Recipe
 from headstart.study.machine import library_versions, processor_name
-from headstart.study.meter import Meter
 from headstart.study.optimiser import DivergedError
 from headstart.study.portions import Portions
 

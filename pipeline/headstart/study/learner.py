@@ -12,12 +12,12 @@ from threadpoolctl import threadpool_limits
 
 from headstart.errors import InputError
 from headstart.files import fingerprint
+from headstart.meter import Meter
 from headstart.models.base import Examples, Model, Network, Regressor
 from headstart.models.registry import model_class
 from headstart.molecules.structures import Floats, Molecules
 from headstart.results.description import Settings
 from headstart.study.checkpoint import Checkpoint
-from headstart.study.meter import Meter
 from headstart.study.protocol import Protocol
 from headstart.study.training import Outcome, network_outputs, train
 from headstart.validation import Record

@@ -9,10 +9,10 @@ from typing import Any
 import numpy as np
 import torch
 
+from headstart.meter import Meter
 from headstart.models.base import Batch, Examples, Network
 from headstart.molecules.structures import Floats, Indices, Molecules
 from headstart.study.checkpoint import Checkpoint
-from headstart.study.meter import Meter
 from headstart.study.optimiser import DivergedError, Optimiser
 from headstart.study.protocol import Protocol
 

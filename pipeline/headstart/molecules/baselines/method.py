@@ -1,8 +1,6 @@
 """What a baseline method provides, and how a worker times it."""
 
-import os
 import sys
-import time
 from dataclasses import dataclass
 from functools import lru_cache
 from typing import Protocol, runtime_checkable
@@ -10,6 +8,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from headstart.meter import Meter
 from headstart.molecules.structures import Floats, Molecule, Molecules
 
 
@@ -40,11 +39,6 @@ class SinglePoint:
     charges: Floats | None = None
 
 
-def _cpu_seconds() -> float:
-    times = os.times()
-    return time.process_time() + times.children_user + times.children_system
-
-
 @lru_cache(maxsize=1)
 def _thread_pools(imported_modules: int) -> ThreadpoolController:
     """Finding them takes as long as a molecule does, so it is repeated only after an import."""
@@ -60,11 +54,11 @@ def single_points(method: Method, molecules: Molecules) -> list[SinglePoint | st
 
 
 def _single_point(method: Method, molecule: Molecule) -> SinglePoint | str:
-    start = _cpu_seconds()
+    meter = Meter()
     try:
         energy_kcal, charges = method(molecule)
     except CalculationError as error:
         return " ".join(str(error).split())[:200] or "no cause given"
     if not np.isfinite(energy_kcal) or (charges is not None and not np.isfinite(charges).all()):
         return "the result is not finite"
-    return SinglePoint(energy_kcal, _cpu_seconds() - start, charges)
+    return SinglePoint(energy_kcal, meter.cpu_seconds, charges)
