@@ -30,8 +30,8 @@ TARGETS = {
     "spookynet": ("schnet", 1 / 0.7, None),
     "mpnn": ("schnet", 4, None),
 }
-# The peer's name, the rounds, and the least number of molecules in a round.
-PEERS = {"mace": ("mace-torch", 3, 1), "schnet": ("SchNetPack", 5, 64)}
+# The peer's name, the rounds left out and counted, and the least number of molecules in a round.
+PEERS = {"mace": ("mace-torch", 0, 3, 1), "schnet": ("SchNetPack", 1, 5, 64)}
 RUN_MOLECULES, RUN_EPOCHS, FEW_EPOCHS = 1000, 50, 4
 RUN_BATCHES = (64, 16)  # chemprop's default, and the study's
 
@@ -65,7 +65,7 @@ def print_row(work, data, batch, peer, ours, installed, tuned, target):
 
 
 def compare_steps(peer, models, data_sets, batches):
-    name, rounds, least = PEERS[peer]
+    name, unsettled, rounds, least = PEERS[peer]
     entrants = [(peer, False), (peer, False), *((model, True) for model in models)]
     with ExitStack() as stack:
         processes = fresh_processes(stack, len(models))
@@ -79,9 +79,9 @@ def compare_steps(peer, models, data_sets, batches):
                     ).result()
                 seconds = [
                     [process.submit(contestants.one_round).result() for process in processes]
-                    for _ in range(rounds)
+                    for _ in range(unsettled + rounds)
                 ]
-                by_work = np.transpose(seconds) / len(examples.molecules)
+                by_work = np.transpose(seconds[unsettled:]) / len(examples.molecules)
                 for place, model in enumerate(models):
                     for work, (installed, tuned, *ours), target in zip(
                         ("training", "prediction"), by_work, TARGETS[model][1:], strict=True
