@@ -101,9 +101,9 @@ def _method_differences(old: Results, new: Results) -> Iterator[str]:
         if controls.get(control.name, control) != control:
             yield f"the control {control.name}"
     mine, theirs = _ways_trained(old), _ways_trained(new)
-    for model in sorted(mine.keys() & theirs.keys()):
-        if mine[model] != theirs[model]:
-            yield f"the path or the default settings of {model}"
+    for shared in sorted(mine.keys() & theirs.keys()):
+        if mine[shared] != theirs[shared]:
+            yield f"the path or the default settings of {shared}"
 
 
 def _ways_trained(results: Results) -> dict[str, object]:
