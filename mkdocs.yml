@@ -48,6 +48,9 @@ nav:
       - manual/publishing.md
       - manual/running.md
       - manual/clusters.md
+      - manual/models.md
       - manual/adding-a-model.md
       - manual/study-file.md
       - manual/results-format.md
+      - manual/performance.md
+      - manual/architecture.md

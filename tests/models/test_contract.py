@@ -45,7 +45,7 @@ def fitted(model, training, validation, epochs, seed=0):
 
 @pytest.fixture(scope="module")
 def learner(model, examples):
-    return fitted(model, *examples[:2], epochs=15)
+    return fitted(model, *examples[:2], epochs=30)
 
 
 @pytest.fixture(scope="module")
