@@ -1,7 +1,7 @@
 site_name: headstart
 docs_dir: site
 site_dir: build
-watch: [data] # without it, a changed results file goes unnoticed
+watch: [data/results.parquet] # not all of data/, where a running study writes checkpoints
 
 theme:
   name: material

@@ -57,7 +57,7 @@ def test_every_command_line_parses_and_every_command_is_shown():
         line for page in PAGES for block in code_blocks(page, "sh") for line in block.splitlines()
     ]
     shown = set()
-    for words in (shlex.split(line.split(" > ")[0], comments=True) for line in lines):
+    for words in (shlex.split(re.split(" > | && ", line)[0], comments=True) for line in lines):
         if words[:1] == ["headstart"]:
             command = main.commands[words[1]]
             _, left_over, _ = command.make_parser(click.Context(command)).parse_args(words[2:])

@@ -1,6 +1,7 @@
-"""The base install, in a clean environment outside the checkout. Needs a package index."""
+"""The wheel, in a clean environment outside the checkout. Needs a package index."""
 
 import shutil
+import subprocess
 import sys
 from pathlib import Path
 
@@ -9,6 +10,7 @@ import yaml
 
 from tests.conftest import ROOT, require_program
 from tests.report.verify.studies import program
+from tests.studies import write_study
 
 
 @pytest.fixture(scope="module")
@@ -63,3 +65,21 @@ def test_an_install_from_a_git_url_holds_the_example(uv, environment, tmp_path):
     run(environment, "headstart init study", tmp_path)
     assert "Verified." in run(environment, "headstart verify", tmp_path / "study")
     assert str(clone) not in Path(tmp_path, "study/.github/workflows/pages.yml").read_text()
+
+
+def test_running_a_study_asks_for_the_extra_and_works_with_it(uv, environment, tmp_path):
+    study = write_study(tmp_path, models=("sorf",), targets=("delta",))
+    refusal = subprocess.run([environment / "bin" / "headstart", "run", study], capture_output=True)
+    assert refusal.returncode == 2
+    assert b"needs the extra `compute`" in refusal.stderr
+
+    (wheel,) = environment.parent.glob("*.whl")
+    full = tmp_path / "venv"
+    program(uv, "venv", "--python", sys.executable, full, cwd=tmp_path)
+    pinned = ("--constraint", ROOT / "constraints.txt")
+    program(uv, "pip", "install", "--python", full, *pinned, f"{wheel}[compute]", cwd=tmp_path)
+    run(full, "headstart run study.toml --workers 1", tmp_path)
+    assert "Verified." in run(
+        full, "headstart verify --results results.parquet --complete", tmp_path
+    )
+    shutil.rmtree(full)  # gigabytes, where the installer could not link to its cache
