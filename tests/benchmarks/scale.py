@@ -6,7 +6,6 @@ their SMILES joined and their energies added. It has about 40 atoms a structure,
 
 import argparse
 import multiprocessing
-import os
 import statistics
 import tempfile
 import time
@@ -17,6 +16,7 @@ import numpy as np
 import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
+from threadpoolctl import threadpool_limits
 
 from headstart.molecules.baselines import open_baseline
 from headstart.molecules.dataset import load_dataset
@@ -139,7 +139,8 @@ def baseline(qm9, count, repeats, folder):
         for batch_map in ((), (on(one),), (on(two),)):  # imports are no part of it
             compute(molecules.take(range(64)), *batch_map)
         for _ in range(repeats):
-            bare = timed(time.process_time, bare_tblite, molecules)
+            with threadpool_limits(1):  # or the peer is charged for its threads' waiting
+                bare = timed(time.process_time, bare_tblite, molecules)
             overhead.append(timed(time.process_time, compute, molecules) / bare)
             alone, both = (timed(time.perf_counter, compute, molecules, on(w)) for w in (one, two))
             speedup.append(alone / both)
@@ -160,7 +161,6 @@ def main():
     parser.add_argument("--baselines", type=int, default=640, help="0 skips this part")
     parser.add_argument("--repeats", type=int, default=3)
     options = parser.parse_args()
-    os.environ["OMP_NUM_THREADS"] = "1"
     tune_process()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
