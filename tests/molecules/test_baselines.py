@@ -221,19 +221,30 @@ class FromArguments(Calculator):
 
     def calculate(self, atoms, properties, changes):
         super().calculate(atoms, properties, changes)
-        weight = float(np.loadtxt(self.parameters["weights"]))
+        weight = float(np.loadtxt(self.parameters["weights"][0]))
         self.results["energy"] = weight + self.parameters.get("q", 0)
 
 
 def test_a_calculators_files_and_charge_argument_count(tmp_path):
     dataset = states(tmp_path, HYDROXYL, HYDROXIDE)
-    settings = {"calculator": f"{__name__}:FromArguments", "arguments": {"weights": "w.txt"}}
+    settings = {"calculator": f"{__name__}:FromArguments", "arguments": {"weights": ["w.txt"]}}
     fingerprints = set()
     for weight in (3, 5):
         (tmp_path / "w.txt").write_text(str(weight))
         baseline = baseline_of(tmp_path, dataset, method="ase", charge_argument="q", **settings)
         energy_ev = baseline.compute(dataset.molecules).energy_kcal / KCAL_PER_EV
         assert energy_ev == pytest.approx([weight, weight - 1])
+        fingerprints.add(baseline.fingerprint)
+    assert len(fingerprints) == 2
+
+
+def test_an_edit_to_ones_own_calculator_is_another_baseline(tmp_path, monkeypatch):
+    monkeypatch.syspath_prepend(tmp_path)
+    fingerprints = set()
+    for comment in ("one", "another"):
+        source = f"import ase.calculators.emt as emt\nclass Own(emt.EMT): ...  # {comment}"
+        (tmp_path / "own_calculator.py").write_text(source)
+        baseline = baseline_of(tmp_path, method="ase", calculator="own_calculator:Own")
         fingerprints.add(baseline.fingerprint)
     assert len(fingerprints) == 2
 

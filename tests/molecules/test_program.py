@@ -76,14 +76,14 @@ def test_failures_and_the_time_limit_cost_only_their_molecule(tmp_path, stand_in
     assert not psutil.pid_exists(sleeper) or psutil.Process(sleeper).status() == "zombie"
 
 
-def test_another_build_gets_another_cache(tmp_path, stand_in):
+def test_another_build_is_another_baseline(tmp_path, stand_in):
     first = stand_in()
     first.compute(Molecules.of([WATER]))
     assert stand_in().missing(Molecules.of([WATER])) == 0
     with (tmp_path / "my xtb").open("a") as script:
         script.write("# rebuilt\n")
     assert stand_in().missing(Molecules.of([WATER])) == 1
-    assert stand_in().fingerprint == first.fingerprint
+    assert stand_in().fingerprint != first.fingerprint
 
 
 def test_programs_that_cannot_be_trusted_are_refused(tmp_path, stand_in):

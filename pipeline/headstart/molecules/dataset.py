@@ -15,7 +15,7 @@ from headstart.errors import InputError
 from headstart.files import atomic_write, fingerprint
 from headstart.molecules.composition import Counts, composition
 from headstart.molecules.energies import read_energies
-from headstart.molecules.identity import identify
+from headstart.molecules.identity import Identities, identify
 from headstart.molecules.readers.files import FILE_COLUMN
 from headstart.molecules.readers.names import find_column
 from headstart.molecules.readers.source import Source, locate
@@ -74,8 +74,23 @@ def read_new_table(path: Path, settings: DataSettings) -> MoleculeTable:
     """Molecules to predict, with their columns. They need no energies."""
     table, _ = read_table(locate(str(path), Path()), settings, study=False)
     if table.molecules.smiles.any():
-        table.refuse(identify(table.molecules).smiles_invalid, "an invalid SMILES")
+        _check_smiles(table, identify(table.molecules))
     return table
+
+
+def _check_smiles(table: MoleculeTable, identities: Identities) -> None:
+    table.refuse(
+        identities.smiles_invalid,
+        "an invalid SMILES",
+        "Mend or empty it, or list the ids under [data] exclude or the column under "
+        "[data] ignore_columns.",
+    )
+    if not (table.settings.charge or find_column(table.columns.column_names, "charge")):
+        table.refuse(
+            identities.smiles_charged,
+            "the SMILES of an ion, but would be taken as neutral",
+            "Add a column `charge`, or name it with [data] charge.",
+        )
 
 
 def _build(source: Source, settings: DataSettings, batch_map: BatchMap) -> DataSet:
@@ -87,12 +102,7 @@ def _build(source: Source, settings: DataSettings, batch_map: BatchMap) -> DataS
     if name := settings.origin or find_column(table.columns.column_names, "origin", FILE_COLUMN):
         origins = texts(table.column(name, "[data] origin"))
     identities = identify(molecules, batch_map)
-    table.refuse(
-        identities.smiles_invalid,
-        "an invalid SMILES",
-        "Mend or empty it, or list the ids under [data] exclude or the column under "
-        "[data] ignore_columns.",
-    )
+    _check_smiles(table, identities)
     content = hashlib.sha256()
     for labels in (molecules.ids, molecules.smiles, origins):
         content.update(json.dumps(labels.tolist()).encode())

@@ -33,6 +33,8 @@ class Identities:
     """Equal for the same molecule. It does not depend on the order of the structures."""
     smiles_invalid: Mask
     smiles_mismatch: Mask
+    smiles_charged: Mask
+    """Its SMILES has the structure's bonds, and a net charge."""
 
 
 def identify(molecules: Molecules, batch_map: BatchMap = in_this_process) -> Identities:
@@ -40,7 +42,7 @@ def identify(molecules: Molecules, batch_map: BatchMap = in_this_process) -> Ide
     strict, generous = (_hashes(molecules, reach) for reach in BOND_REACHES)
     rows = np.flatnonzero(molecules.smiles.astype(bool))
     written, charge = _read_all(molecules.smiles[rows].tolist(), batch_map)
-    invalid, mismatch = np.zeros((2, len(molecules)), dtype=bool)
+    invalid, mismatch, charged = np.zeros((3, len(molecules)), dtype=bool)
     invalid[rows] = written == 0
 
     agrees = (written == strict[rows]) | (written == generous[rows])
@@ -49,12 +51,13 @@ def identify(molecules: Molecules, batch_map: BatchMap = in_this_process) -> Ide
     for reach in _OTHER_REACHES:
         agrees[doubtful] |= _hashes(again, reach) == written[doubtful]
     mismatch[rows] = ~agrees | (charge != molecules.charge[rows])
+    charged[rows] = agrees & (charge != 0)
 
     stated = strict.copy()
     stated[rows[agrees]] = written[agrees]
     state = scramble(molecules.charge.astype(np.uint64)) + molecules.unpaired.astype(np.uint64)
     graphs = scramble(np.stack([strict, generous, stated]) ^ state)
-    return Identities(_linked(graphs), invalid, mismatch)
+    return Identities(_linked(graphs), invalid, mismatch, charged)
 
 
 def _hashes(molecules: Molecules, reach: float) -> Hashes:

@@ -1,5 +1,6 @@
 """Total charge and spin: which columns hold them, and whether they fit the electrons."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -68,7 +69,8 @@ def _holds_other(table: MoleculeTable, name: str, usual: int) -> bool:
         return bool(np.any(np.abs(table.numbers(name, "") - usual) > _ROUNDING))
     except InputError:
         # Words such as "triplet" need a decision; a list of partial charges does not.
-        return not any(" " in str(value) for value in table.columns[name][:100].to_pylist())
+        values = table.columns[name][:100].to_pylist()
+        return not any(re.search(r"\d[ ,]+[-+]?\.?\d", str(value)) for value in values)
 
 
 def _unmapped(table: MoleculeTable, name: str, meaning: str, cure: str) -> InputError:

@@ -19,7 +19,12 @@ Texts = NDArray[np.object_]
 
 def texts(column: pa.ChunkedArray) -> Texts:
     """Trimmed text, which is empty where a value is missing."""
-    trimmed = pc.utf8_trim_whitespace(column.cast(pa.large_string())).fill_null("")
+    try:
+        column = column.cast(pa.large_string())
+    except pa.ArrowException:  # UUIDs and hashes
+        values = (v.hex() if isinstance(v, bytes) else v and str(v) for v in column.to_pylist())
+        column = pa.chunked_array([list(values)], pa.large_string())
+    trimmed = pc.utf8_trim_whitespace(column).fill_null("")
     return np.asarray(trimmed.to_numpy(), dtype=object)
 
 

@@ -101,22 +101,28 @@ def checked_calculator(
     return replace(method, with_charges="charges" in getattr(offered, "implemented_properties", ()))
 
 
-def calculator_version(name: str) -> str:
-    """The package's version, or for the user's own code a hash of its file."""
+def own_code_digest(name: str) -> str | None:
+    """A hash of the calculator's file, unless it is part of an installed release."""
+    file = getattr(inspect.getmodule(_factory(name)), "__file__", None)
+    if file is None or {"site-packages", "dist-packages"} & {*Path(file).parts}:
+        return None
+    return file_digest(Path(file))[:8]
+
+
+def package_version(name: str) -> str:
     package = name.replace(":", ".").partition(".")[0]
-    if owners := sorted(set(packages_distributions().get(package, ()))):
-        return ", ".join(f"{owner} {version(owner)}" for owner in owners)
-    return f"code {file_digest(Path(inspect.getfile(_factory(name))))[:8]}"
+    owners = sorted(set(packages_distributions().get(package, ())))
+    return ", ".join(f"{owner} {version(owner)}" for owner in owners)
 
 
-def file_arguments(settings: BaselineSettings, folder: Path) -> dict[str, Path]:
-    """The arguments that name a file beside the study file, such as a model's weights."""
-    paths = {
-        key: folder.absolute() / value
-        for key, value in settings.arguments.items()
-        if isinstance(value, str) and len(value) < 256
-    }
-    return {key: path for key, path in paths.items() if path.is_file()}
+def with_files(value: Any, folder: Path, convert: Callable[[Path], str]) -> Any:
+    """Arguments, with each text that names a file, such as a model's weights, converted."""
+    if isinstance(value, dict):
+        return {key: with_files(each, folder, convert) for key, each in value.items()}
+    if isinstance(value, list):
+        return [with_files(each, folder, convert) for each in value]
+    names_a_file = isinstance(value, str) and len(value) < 256 and (folder / value).is_file()
+    return convert(folder.absolute() / value) if names_a_file else value
 
 
 def _check_sees(method: AseMethod, molecules: Molecules, what: str) -> None:

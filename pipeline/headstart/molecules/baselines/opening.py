@@ -11,9 +11,10 @@ from headstart.files import fingerprint
 from headstart.molecules.baselines import gfn2
 from headstart.molecules.baselines.baseline import Baseline
 from headstart.molecules.baselines.calculator import (
-    calculator_version,
     checked_calculator,
-    file_arguments,
+    own_code_digest,
+    package_version,
+    with_files,
 )
 from headstart.molecules.baselines.column import Column
 from headstart.molecules.baselines.method import Method
@@ -52,7 +53,9 @@ def open_baseline(
     )
     # g-xTB reports the version of the xtb it was built from, so only its bytes tell it apart.
     release += f", build {file_digest(Path(xtb.program))[:8]}"
-    name, key = "g-xTB" if gxtb else gfn2.NAME, fingerprint(settings.method, "program")
+    # Its energies change from build to build, so another build is another baseline.
+    name = "g-xTB" if gxtb else gfn2.NAME
+    key = fingerprint(settings.method, release if gxtb else "program")
     return Baseline(name, release, key, _store(xtb, name, cache, key, release))
 
 
@@ -72,16 +75,17 @@ def _calculator(
     cache: Path,
     need_charges: bool,
 ) -> Baseline:
-    files = file_arguments(settings, folder)
-    arguments = settings.arguments | {key: str(path) for key, path in files.items()}
+    arguments = with_files(settings.arguments, folder, str)
+    code = own_code_digest(str(settings.calculator))
     key = fingerprint(
         settings.model_dump(exclude={"name"}, exclude_defaults=True),
-        {key: file_digest(path) for key, path in files.items()},
+        with_files(settings.arguments, folder, file_digest),
+        code,
     )
     located = settings.model_copy(update={"arguments": arguments})
     method = checked_calculator(located, key, table.molecules if table else None)
     name = settings.name or str(settings.calculator).replace(":", ".").rpartition(".")[2]
-    release = calculator_version(str(settings.calculator))
+    release = f"code {code}" if code else package_version(str(settings.calculator))
     return Baseline(
         name,
         release,

@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 from ase.data import chemical_symbols
 
+from headstart.batches import ONE_THREAD
 from headstart.errors import InputError
 from headstart.molecules.baselines.method import CalculationError
 from headstart.molecules.structures import Floats, Molecule
@@ -29,7 +30,6 @@ _CHARGE_ROW = re.compile(r"^\s*\d+\s+\d+\s*[A-Z][a-z]?\s+(-?\d+\.\d+)", re.MULTI
 _NOT_CONVERGED = re.compile(
     r"not\s+converged?|convergence criteria cannot be satisfied", re.IGNORECASE
 )
-_ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "MKL_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
 
 
 @dataclass(frozen=True)
@@ -75,7 +75,7 @@ class Xtb:
         with subprocess.Popen(
             command,
             cwd=folder,
-            env={"OMP_STACKSIZE": "1G", **os.environ, **_ONE_THREAD},
+            env={"OMP_STACKSIZE": "1G", **os.environ, **ONE_THREAD},
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

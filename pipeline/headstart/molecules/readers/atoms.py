@@ -1,5 +1,6 @@
 """Whatever ASE reads."""
 
+import re
 from collections.abc import Iterator
 from itertools import batched
 from pathlib import Path
@@ -14,13 +15,19 @@ from ase.io.formats import filetype
 
 from headstart.errors import InputError
 from headstart.molecules import limits
-from headstart.molecules.readers import xyz
+from headstart.molecules.readers import sdf, xyz
 from headstart.molecules.readers.frames import LAST_ELEMENT, UNKNOWN_ELEMENT, Frames
 from headstart.molecules.readers.names import is_summed
 from headstart.molecules.readers.source import is_xyz
 from headstart.molecules.settings import DataSettings
 
 _STRUCTURES_PER_BATCH = 4096
+# These formats state a charge and a multiplicity, which ASE does not pass on.
+_STATE_PATTERNS = {
+    "gaussian-in": r"\n\s*\n *([+-]?\d+)[ ,]+(\d+)[\d ,+-]*\n",
+    "gaussian-out": r"(?m)Charge = *(-?\d+) Multiplicity = *(\d+) *$",
+    "orca-output": r"Total Charge +Charge +\.+ +(-?\d+)\s+Multiplicity +Mult +\.+ +(\d+)",
+}
 
 
 def read_with_ase(path: Path, settings: DataSettings) -> Iterator[Frames]:
@@ -56,14 +63,27 @@ def _structures(path: Path) -> Iterator[tuple[Atoms, dict[str, Any]]]:
     if kind in ("db", "json"):  # ase.io leaves out a database's own columns
         rows = ase.db.connect(name, type="json" if kind == "json" else "extract_from_name").select()
         found = ((row.toatoms(), {**row.data, **row.key_value_pairs}) for row in rows)
+    elif kind in ("sdf", "mol"):
+        found = sdf.read_structures(path)
     else:
+        state = _stated_state(path, _STATE_PATTERNS[kind]) if kind in _STATE_PATTERNS else {}
         images = ase.io.iread(name, ":", format=kind, do_not_split_by_at_sign=True)
-        found = ((atoms, {}) for atoms in images)
+        found = ((atoms, state) for atoms in images)
     for number, (atoms, values) in enumerate(found, 1):
         if not len(atoms):
             raise InputError(f"{path}: structure {number} has no atoms. Take it out.")
         limits.check_atoms(len(atoms), f"{path}: structure {number}")
         yield atoms, values
+
+
+def _stated_state(path: Path, pattern: str) -> dict[str, Any]:
+    states = set(re.findall(pattern, path.read_text(errors="replace")))
+    if len(states) != 1:
+        raise InputError(
+            f"{path}: it does not state one charge and multiplicity for all its structures. "
+            "Convert it to extended XYZ, with `charge` and `multiplicity` for each."
+        )
+    return dict(zip(("charge", "multiplicity"), states.pop(), strict=True))
 
 
 def _row(atoms: Atoms, values: dict[str, Any], settings: DataSettings) -> dict[str, str]:

@@ -11,6 +11,7 @@ from headstart.errors import InputError
 from headstart.molecules import limits
 from headstart.molecules.readers.atoms import read_with_ase
 from headstart.molecules.readers.frames import Frames, joined
+from headstart.molecules.readers.names import is_ignored
 from headstart.molecules.readers.parquet import read_parquet
 from headstart.molecules.readers.source import Source, is_parquet
 from headstart.molecules.settings import DataSettings
@@ -28,15 +29,15 @@ def read_frames(source: Source, settings: DataSettings) -> Frames:
 def _batches(source: Source, settings: DataSettings) -> Iterator[Frames]:
     structures = 0
     for path in source.files:
-        labels = _labels(path.relative_to(source.root)) if len(source.files) > 1 else {}
+        labels = _labels(path.relative_to(source.root))
+        if len(source.files) == 1:
+            del labels[FILE_COLUMN]
         for frames in _read_file(path, settings):
             structures += len(frames.sizes)
             limits.check_structures(structures, source.name)
             columns = {name: pa.repeat(label, len(frames.sizes)) for name, label in labels.items()}
             columns |= dict(zip(frames.columns.column_names, frames.columns.columns, strict=True))
-            kept = {
-                name: each for name, each in columns.items() if name not in settings.ignore_columns
-            }
+            kept = {name: each for name, each in columns.items() if not is_ignored(name, settings)}
             yield replace(frames, columns=pa.table(kept))
 
 

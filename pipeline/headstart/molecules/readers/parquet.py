@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 from headstart.errors import InputError
 from headstart.molecules import limits
 from headstart.molecules.readers.frames import LAST_ELEMENT, UNKNOWN_ELEMENT, Frames
-from headstart.molecules.readers.names import find_column, is_summed, require_column
+from headstart.molecules.readers.names import find_column, is_ignored, is_summed, require_column
 from headstart.molecules.settings import DataSettings
 from headstart.molecules.structures import Floats, Indices
 
@@ -27,8 +27,8 @@ def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
         limits.check_structures(file.metadata.num_rows, path)
         groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
         limits.check_bytes(sum(group.total_byte_size for group in groups), path)
-        schema = file.schema_arrow
-        names = [name for name in schema.names if name not in settings.ignore_columns]
+        schema = _flattened(file.schema_arrow.empty_table()).schema
+        names = [name for name in schema.names if not is_ignored(name, settings)]
         if len(set(names)) < len(names):
             raise InputError(f"{path}: two columns have one name. Rename one of them.")
         scalars = [name for name in names if not pa.types.is_nested(schema.field(name).type)]
@@ -54,7 +54,7 @@ def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
         wanted = list(dict.fromkeys([*scalars, *summed, elements, positions, *filter(None, box)]))
         first = 0
         for batch in file.iter_batches(_ROWS_PER_BATCH, columns=wanted, use_threads=False):
-            table = pa.Table.from_batches([batch])
+            table = _flattened(pa.Table.from_batches([batch]))
             symbols, sizes = _flat(table, elements, path)
             coordinates, counts = _flat(table, positions, path)
             if len(wrong := np.flatnonzero((counts != 3 * sizes) | (sizes == 0))):
@@ -74,6 +74,13 @@ def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
                 _cells(table, *box, path=path),
             )
             first += batch.num_rows
+
+
+def _flattened(table: pa.Table) -> pa.Table:
+    """A struct's fields become columns such as `info.charge`."""
+    while any(map(pa.types.is_struct, table.schema.types)):
+        table = table.flatten()
+    return table
 
 
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:

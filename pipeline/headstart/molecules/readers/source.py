@@ -67,7 +67,17 @@ def _source(name: str, root: Path, names: list[str]) -> Source:
 
 
 def _listed(root: Path) -> list[str]:
-    return [each.relative_to(root).as_posix() for each in root.rglob("*") if each.is_file()]
+    walk = root.walk(follow_symlinks=True)
+    files = (folder / name for folder, _, names in walk for name in names)
+    return [each.relative_to(root).as_posix() for each in files if each.is_file()]
+
+
+def _matches(name: str, pattern: str) -> bool:
+    """Whether the pattern names the file or a folder above it. Only `**` crosses a slash."""
+    if "**" in pattern:
+        return fnmatchcase(name, pattern.replace("**/", "*"))
+    parts, wanted = name.split("/"), pattern.split("/")
+    return len(parts) >= len(wanted) and all(map(fnmatchcase, parts, wanted))
 
 
 def _shards(names: list[str], pattern: str, where: str) -> list[str]:
@@ -75,7 +85,7 @@ def _shards(names: list[str], pattern: str, where: str) -> list[str]:
     wanted = sorted(
         name
         for name in names
-        if (fnmatchcase(name, pattern) or name.startswith(f"{pattern}/"))
+        if _matches(name, pattern)
         and not any(part.startswith((".", "_")) for part in name.split("/"))
     )
     kinds = [list(filter(kind.fullmatch, wanted)) for kind in (_PARQUET, _XYZ, _OTHER_SHARDS)]

@@ -18,12 +18,14 @@ from ase.io.extxyz import read_xyz
 
 from headstart.errors import InputError
 from headstart.molecules import limits
+from headstart.molecules.readers.names import seems_charge, seems_spin
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
 _PAIR = re.compile(
     r"""(?<!\S)("[^"]*"|[^\s="]+)\s*=(?:\s*(?!\s|[^\s="]+=))?"""
     r"""("(?:\\.|[^"\\])*"|'[^']*'|\{[^}]*\}|\[[\s\d,.+\-eETF\[\]]*\s[^=]*\](?!\S)|\S*)"""
 )
+_LOOSE_NUMBER = re.compile(r"(?<![\w.-])([A-Za-z_]\w*) *[:=] *([+-]?\d{1,3})(?![\w.])")
 _FOR_ASE = {"properties": "Properties", "lattice": "Lattice", "pbc": "pbc"}
 
 
@@ -64,7 +66,16 @@ def _structure(comment: str, atoms: list[str], where: str) -> tuple[Atoms, dict[
             layout.append(f"{_FOR_ASE[key.lower()]}={value}")
         else:
             quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-            values[key.strip('"')] = value[1:-1].replace('\\"', '"') if quoted else value
+            text = value[1:-1].replace('\\"', '"') if quoted else value
+            if values.setdefault(key.strip('"'), text) != text:
+                raise InputError(f"{where} gives {key} twice, with different values. Keep one.")
+    for name, number in _LOOSE_NUMBER.findall(re.sub(r'"[^"]*"', "", comment)):
+        stated = (seems_charge(name) or seems_spin(name)) and name not in values
+        if stated and int(number) != ("mult" in name.lower()):
+            raise InputError(
+                f"{where} seems to state its {name} in a form that extended XYZ does not have. "
+                f"Write {name}={number}, set off by spaces."
+            )
     if atoms[0].lstrip()[:1].isdigit() and not any(pair.startswith("Prop") for pair in layout):
         layout.append("Properties=Z:I:1:pos:R:3")
     text = f"{len(atoms)}\n{' '.join(layout)}\n{''.join(atoms)}"
