@@ -122,3 +122,14 @@ def test_complexes_and_transition_states_keep_their_atoms_in_any_order(samples, 
     assert Counter(source for _, source in found)[Source.SINGLE_BONDS] < 10
     assert graphs(map(shuffled, molecules)) == [(Chem.MolToSmiles(g), s) for g, s in found]
     assert capfd.readouterr() == ("", "")
+
+
+@pytest.mark.parametrize(
+    "smiles",
+    ["CS(C)=O", "C[S+](C)[O-]", "CS(C)(=O)=O", "CP(C)(C)=O", "CN=[N+]=[N-]", "C=[N+]=[N-]"],
+)
+def test_a_group_with_two_spellings_has_one_graph_by_either_route(smiles):
+    molecule = embedded(smiles)
+    written, perceived = graphs([replace(molecule, smiles=smiles), molecule])
+    assert (written[1], perceived[1]) == (Source.SMILES, Source.GEOMETRY)
+    assert written[0] == perceived[0]

@@ -5,11 +5,14 @@ It depends on no atom order. Stereochemistry is left out, since RDKit's chiral t
 
 from collections.abc import Iterator
 from enum import StrEnum
+from functools import cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 from rdkit import Chem, rdBase
 from rdkit.Chem import rdDetermineBonds
+from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from headstart.models.lewis import best_lewis_structure
 from headstart.molecules.graphs import RADII
@@ -20,6 +23,12 @@ REACHES = (1.2, 1.1, 1.3, 1.4)
 """Multiples of the covalent radii, tried in turn until the bonds admit a Lewis structure."""
 MAX_ITERATIONS = 200
 """RDKit's search for bond orders is exponential, and unbounded by default."""
+USUAL_FORMS = {
+    "oxide": "[#15,#16,#33,#34,#52;+1:1]-[O-:2]>>[*+0:1]=[O+0:2]",
+    "dioxide": "[#16,#34,#52;+2:1]-[O-:2]>>[*+1:1]=[O+0:2]",
+    "azide": "[N,C;-1:1]-[N+:2]#[N:3]>>[*+0:1]=[N+:2]=[N-:3]",
+}
+"""The search for bond orders keeps to octets, where chemists write double bonds."""
 
 
 class Source(StrEnum):
@@ -41,8 +50,31 @@ def bond_graphs(molecules: Molecules) -> Iterator[tuple[Chem.Mol, Source]]:
     for molecule, has_smiles in zip(molecules, usable, strict=True):
         with rdBase.BlockLogs():
             written = _from_smiles(molecule.smiles) if has_smiles else None
-            graph = _perceive(molecule) if written is None else (written, Source.SMILES)
-        yield graph
+            graph, source = _perceive(molecule) if written is None else (written, Source.SMILES)
+            graph = _usual_form(graph)
+        yield graph, source
+
+
+@cache
+def _rewrites() -> tuple[list[Chem.Mol], Any]:
+    rules = "\n".join(f"{name}\t{rule}" for name, rule in USUAL_FORMS.items())
+    patterns = [Chem.MolFromSmarts(rule.partition(">>")[0]) for rule in USUAL_FORMS.values()]
+    return patterns, rdMolStandardize.NormalizerFromData(
+        rules, rdMolStandardize.CleanupParameters()
+    )
+
+
+def _usual_form(graph: Chem.Mol) -> Chem.Mol:
+    """One of two ways to write a group, so that a SMILES and a geometry give one graph."""
+    patterns, normaliser = _rewrites()
+    if not any(graph.HasSubstructMatch(pattern) for pattern in patterns):
+        return graph
+    try:
+        usual = normaliser.normalize(graph)
+        Chem.SanitizeMol(usual)
+    except Chem.MolSanitizeException:
+        return graph
+    return usual
 
 
 def _from_smiles(smiles: str | None) -> Chem.Mol | None:

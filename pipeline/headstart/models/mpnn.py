@@ -13,11 +13,10 @@ from torch.nn import functional
 
 from headstart.models.graph import Graph, GraphNetwork
 from headstart.models.harmonics import harmonics
-from headstart.models.kernels.convolution import convolve_blocks
+from headstart.models.kernels.convolution import convolve_blocks, convolve_in_torch
 from headstart.models.kernels.linear import linear, mix
 from headstart.models.mpnn_products import (
     ROWS,
-    convolve_in_torch,
     message_terms,
     multiply_within_atoms,
 )

@@ -14,7 +14,7 @@ import torch
 from scipy.integrate import lebedev_rule
 
 from headstart.models.harmonics import harmonics
-from headstart.models.kernels.convolution import Term, convolve_blocks
+from headstart.models.kernels.convolution import Term, convolve_blocks, convolve_in_torch
 
 ROWS = (1, 3, 5)
 _ALL_ROWS = sum(ROWS)
@@ -71,26 +71,3 @@ def multiply_within_atoms(
     outputs = (len(ROWS), *ROWS[1:]) if with_blocks else (len(ROWS),)
     convolve = convolve_blocks if fast else convolve_in_torch
     return convolve(left, factors, selves, ones, _atom_terms(with_blocks), outputs)
-
-
-def convolve_in_torch(
-    features: Sequence[torch.Tensor],
-    filters: torch.Tensor,
-    pairs: torch.Tensor,
-    harmonics: torch.Tensor,
-    terms: tuple[Term, ...],
-    outputs: tuple[int, ...],
-) -> tuple[torch.Tensor, ...]:
-    """`convolve_blocks` for any device."""
-    rows = torch.cat(list(features), dim=1)
-    output, feature, harmonic, path = torch.tensor([t[:4] for t in terms], device=rows.device).T
-    sizes = harmonics[:, harmonic] * rows.new_tensor([t.coefficient for t in terms])
-    weights = filters.index_select(1, path) * sizes[..., None]
-    sent = rows.index_select(1, feature)
-    ahead, back = (
-        torch.zeros_like(sent).index_add(0, receivers, weights * sent.index_select(0, senders))
-        for receivers, senders in (pairs, pairs.flip(0))
-    )
-    parity = rows.new_tensor([(-1) ** math.isqrt(t.harmonic) for t in terms])
-    sums = rows.new_zeros((len(rows), sum(outputs), rows.shape[2]))
-    return tuple(sums.index_add(1, output, ahead + parity[:, None] * back).split(list(outputs), 1))

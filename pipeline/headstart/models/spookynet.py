@@ -11,14 +11,14 @@ from headstart.models.elements import RADON, electron_descriptors, require_eleme
 from headstart.models.graph import Graph, GraphNetwork
 from headstart.models.harmonics import harmonics
 from headstart.models.kernels.attention import attention
-from headstart.models.kernels.convolution import Term, convolve_blocks
+from headstart.models.kernels.convolution import Term, convolve_blocks, convolve_in_torch
 from headstart.models.kernels.invariants import invariants
 from headstart.models.kernels.layers import apply
 from headstart.models.kernels.linear import linear
 from headstart.models.spookynet_blocks import ElectronicEmbedding, Residuals, orthogonal
+from headstart.molecules.units import ANGSTROM_PER_BOHR
 from headstart.validation import Record
 
-BOHR_ANGSTROM = 0.529177210903
 DEGREES = (0, 1, 1, 1, 2, 2, 2, 2, 2)
 """The l of each spherical harmonic."""
 _BLOCKS = (1, 3, 5)
@@ -116,7 +116,7 @@ class BernsteinBasis(nn.Module):
     def __init__(self, count: int, cutoff: float) -> None:
         super().__init__()
         self.cutoff = cutoff
-        self.raw_decay = nn.Parameter(torch.tensor(math.log(math.expm1(0.5 / BOHR_ANGSTROM))))
+        self.raw_decay = nn.Parameter(torch.tensor(math.log(math.expm1(0.5 / ANGSTROM_PER_BOHR))))
         logs = [math.log(math.comb(count - 1, k)) for k in range(count)]
         self.log_binomials = nn.Buffer(torch.tensor(logs), persistent=False)
         orders = torch.arange(count, dtype=torch.get_default_dtype())
@@ -164,25 +164,17 @@ class Interaction(nn.Module):
             near = apply(invariants, self.projections, *received)
             far = apply(attention, attended, batch.offsets)
         else:
-            near = self._invariants(self._received(sent, geometry, batch))
+            filters = (geometry.basis @ self.radial.T).unflatten(1, (3, -1))
+            received = convolve_in_torch(
+                [sent], filters, batch.pairs, geometry.harmonics, _TERMS, _BLOCKS
+            )
+            near = self._invariants(*received)
             far = _padded_attention(attended, batch)
         local = self.local(own.squeeze(0) + near).squeeze(0)
         x = self.after(h + local + far).squeeze(0)
         return x, self.output(x).squeeze(0)
 
-    def _received(self, sent: torch.Tensor, geometry: Geometry, batch: Graph) -> torch.Tensor:
-        """(atoms, 3, features) to (atoms, 9, features)."""
-        degrees = torch.tensor(DEGREES, device=sent.device)
-        filters = (geometry.basis @ self.radial.T).unflatten(1, (3, -1))
-        received = sent.new_zeros((len(sent), len(DEGREES), sent.shape[2]))
-        for (receivers, senders), sign in ((batch.pairs, 1), (batch.pairs.flip(0), -1)):
-            messages = (filters * sent.index_select(0, senders)).index_select(1, degrees)
-            angular = geometry.harmonics * sign**degrees
-            received = received.index_add(0, receivers, messages * angular[:, :, None])
-        return received
-
-    def _invariants(self, received: torch.Tensor) -> torch.Tensor:
-        scalars, *tensors = received.split(_BLOCKS, dim=1)
+    def _invariants(self, scalars: torch.Tensor, *tensors: torch.Tensor) -> torch.Tensor:
         total: torch.Tensor = scalars.squeeze(1)
         for tensor, projection in zip(tensors, self.projections, strict=True):
             left, right = (tensor @ projection.T).chunk(2, dim=2)

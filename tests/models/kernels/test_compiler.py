@@ -1,3 +1,8 @@
+import os
+import subprocess
+import sys
+from pathlib import Path
+
 import numba
 import torch
 
@@ -24,3 +29,12 @@ def test_each_variant_is_compiled_once_and_then_read_from_disk(monkeypatch, tmp_
         saved.append({path: path.stat().st_mtime_ns for path in tmp_path.rglob("*.nbc")})
     assert len(saved[0]) == 3
     assert saved[0] == saved[1]
+
+
+def test_the_kernels_hold_on_a_processor_with_narrow_vectors():
+    """As on Arm. The other tests see only this machine's width."""
+    test = Path(__file__).with_name("test_convolution.py")
+    environment = os.environ | {"NUMBA_CPU_NAME": "generic"}
+    command = [sys.executable, "-m", "pytest", "-q", test, test.with_name("test_linear.py")]
+    done = subprocess.run(command, env=environment, capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout
