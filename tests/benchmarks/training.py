@@ -15,10 +15,11 @@ from pathlib import Path
 
 import numpy as np
 
+from headstart.batches import ONE_THREAD
 from headstart.models.base import Examples
 from headstart.molecules.dataset import read_new_table
 from headstart.molecules.settings import DataSettings
-from headstart.study.machine import THREAD_VARIABLES, processor_name, tune_process
+from headstart.study.machine import processor_name, tune_process
 from tests.benchmarks import contestants
 
 QM9 = Path(__file__).parents[2] / "data" / "molecules.parquet"
@@ -126,7 +127,7 @@ def main():
         help=f"more molecules, of which those with {LARGER_FROM_ATOMS} atoms or more are used",
     )
     options = parser.parse_args()
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    os.environ.update(ONE_THREAD)
     data_sets = {"QM9": shuffled_examples(QM9, 1)}
     if options.larger:
         data_sets["larger"] = shuffled_examples(options.larger, LARGER_FROM_ATOMS)

@@ -12,7 +12,7 @@ import pytest
 import torch
 from ase import Atoms
 
-from headstart.molecules.units import KCAL_PER
+from headstart.molecules.units import ANGSTROM_PER_BOHR, KCAL_PER
 from headstart.results.file import read_results
 from headstart.study.checkpoint import unpack
 from headstart.study.predicting import model_file
@@ -211,6 +211,16 @@ def test_predict_refuses_what_training_never_held(finished, tmp_path, xyz, messa
     options = "--results", finished[0].with_name("results.parquet")
     refusal = headstart("predict", "sorf/delta/40", tmp_path / "new.xyz", *options, status=2)
     assert message in refusal.output
+
+
+def test_predict_takes_another_length_unit(finished, tmp_path):
+    def water(scale, *options, status=0):
+        (tmp_path / "new.xyz").write_text(f"3\n\nO 0 0 0\nH {scale} 0 0\nH 0 {scale} 0\n")
+        options += "--results", finished[0].with_name("results.parquet")
+        return headstart("predict", "pair/direct/40", tmp_path / "new.xyz", *options, status=status)
+
+    assert "--length-unit" in water(1 / ANGSTROM_PER_BOHR, status=2).output
+    assert water(1 / ANGSTROM_PER_BOHR, "--length-unit", "bohr").stdout == water(1).stdout
 
 
 def test_an_outside_harness_is_scored_on_the_same_draws(finished, copy, tmp_path):

@@ -49,9 +49,11 @@ def _working(workers: int | None, scheduler: str | None = None) -> Iterator["Dis
             raise InputError("--workers counts local processes; with --scheduler, leave it out.")
     from rich.console import Console
 
+    from headstart.study.machine import keep_kernels_apart
     from headstart.study.progress import Display
     from headstart.study.workers import dask_workers, local_workers
 
+    keep_kernels_apart()
     try:
         with dask_workers(scheduler) if scheduler else local_workers(workers) as pool:
             yield Display(pool, Console(stderr=True))
@@ -145,9 +147,19 @@ def merge(files: tuple[Path, ...], output: Path, replace: bool) -> None:
 @click.argument("molecules", type=click.Path(path_type=Path))
 @click.option("--results", type=FILE, default=RESULTS, help="The file that holds the run.")
 @click.option("--unit", help="The unit to print.  [default: that of the study's data]")
+@click.option(
+    "--length-unit",
+    type=click.Choice(["angstrom", "bohr"], case_sensitive=False),
+    help="That of MOLECULES.  [default: that of the study's data]",
+)
 @workers_option
 def predict(
-    run_name: str, molecules: Path, results: Path, unit: str | None, workers: int | None
+    run_name: str,
+    molecules: Path,
+    results: Path,
+    unit: str | None,
+    length_unit: str | None,
+    workers: int | None,
 ) -> None:
     """Print total energies of new molecules as CSV.
 
@@ -156,7 +168,10 @@ def predict(
     with _working(workers) as display:
         from headstart.study.predicting import predict_table
 
-        click.echo(predict_table(results, run_name, molecules, unit, display.batch_map), nl=False)
+        click.echo(
+            predict_table(results, run_name, molecules, unit, length_unit, display.batch_map),
+            nl=False,
+        )
 
 
 @click.command()

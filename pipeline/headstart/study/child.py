@@ -56,7 +56,7 @@ def _cause_of_death(status: int) -> str:
 
 def _die_with_parent() -> None:
     os.read(sys.stdin.fileno(), 1)  # returns when the parent closes the pipe, or is killed
-    os.killpg(0, signal.SIGKILL)  # along with any program that a baseline started
+    os.killpg(0, signal.SIGKILL)  # along with whatever a calculator started
 
 
 def _serve(connection: Connection) -> None:

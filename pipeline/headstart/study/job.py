@@ -76,8 +76,6 @@ def _train_and_score(job: Job, stored_with_model: dict[str, Any]) -> Done:
     if model_class(recipe.model).revision != job.revision:
         raise InputError(f"the worker has another revision of {recipe.model} installed")
     on_gpu = recipe.protocol.device == "cuda"
-    if on_gpu and not torch.cuda.is_available():
-        raise InputError('device is "cuda", but torch finds no GPU on the worker')
     rehearse(recipe, portions.training.examples(target, portions.composition_fit()))
     learner = Learner.build(recipe, portions.training.molecules.elements)
     setup_seconds = setup.cpu_seconds
@@ -116,6 +114,7 @@ def _train_and_score(job: Job, stored_with_model: dict[str, Any]) -> Done:
     model = stored_with_model | {
         "target": target,
         "fit": fit.to_json(),
+        "unpaired": np.unique(portions.training.molecules.unpaired).tolist(),
         "learner": learner.state(),
     }
     return Done(columns, pack(model))
@@ -128,6 +127,8 @@ def _errors(learner: Learner, examples: Examples) -> np.ndarray:
 
 def rehearse(recipe: Recipe, examples: Examples) -> None:
     """Fit a throwaway model on two batches, so that imports and compilation are over."""
+    if recipe.protocol.device == "cuda" and not torch.cuda.is_available():
+        raise InputError('device is "cuda", but torch finds no GPU on the worker')
     molecules = examples.molecules
     kind = recipe.pace, molecules.elements
     if kind in _rehearsed:

@@ -7,7 +7,9 @@ from collections.abc import Iterable
 from importlib.metadata import version
 from pathlib import Path
 
-THREAD_VARIABLES = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+from headstart.batches import ONE_THREAD
+from headstart.files import fingerprint
+
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
@@ -17,11 +19,23 @@ def tune_process() -> None:
     By default glibc returns each large tensor to the system, and the page faults of getting it
     back can cost as much as the arithmetic.
     """
-    os.environ.update(dict.fromkeys(THREAD_VARIABLES, "1"))
+    os.environ.update(ONE_THREAD)
+    keep_kernels_apart()
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
-        mallopt(_M_MMAP_THRESHOLD, 2**28)
+        if not mallopt(_M_MMAP_THRESHOLD, 2**28):
+            mallopt(_M_MMAP_THRESHOLD, 2**25)  # the most that older releases accept
         mallopt(_M_TRIM_THRESHOLD, 2**30)
+
+
+def keep_kernels_apart() -> None:
+    """Give each kind of processor its own folder of compiled code. Call it before importing numba.
+
+    Unlike nodes that compile into one shared folder at once can be handed each other's code.
+    """
+    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
+    folder = Path(home, "headstart", f"kernels-{fingerprint(processor_name())}")
+    os.environ.setdefault("NUMBA_CACHE_DIR", str(folder))
 
 
 def processor_name() -> str:

@@ -10,7 +10,8 @@ from headstart.errors import InputError, listing, suggest
 from headstart.molecules.baselines import Baseline, open_baseline
 from headstart.molecules.dataset import read_new_table
 from headstart.molecules.settings import BaselineSettings, DataSettings
-from headstart.molecules.structures import Floats, Molecules
+from headstart.molecules.structures import Floats
+from headstart.molecules.table import MoleculeTable
 from headstart.molecules.targets import CompositionFit
 from headstart.molecules.units import KCAL_PER, unit_name
 from headstart.results.file import read_results
@@ -32,7 +33,6 @@ def study_state(ground: Ground) -> dict[str, Any]:
         "data": study.data.model_dump(mode="json", exclude={"exclude"}, exclude_defaults=True),
         "baseline": study.baseline.model_dump(mode="json", exclude_defaults=True),
         "baseline_build": _build_of(ground.baseline),
-        "unpaired": np.unique(ground.dataset.molecules.unpaired).tolist(),
         "folder": str(study.file.absolute().parent),
     }
 
@@ -42,7 +42,12 @@ def _build_of(baseline: Baseline) -> str:
 
 
 def predict_table(
-    results: Path, run_name: str, molecules: Path, unit: str | None, batch_map: BatchMap
+    results: Path,
+    run_name: str,
+    molecules: Path,
+    unit: str | None,
+    length_unit: str | None,
+    batch_map: BatchMap,
 ) -> str:
     """CSV, with the unit in the heading."""
     kept = _kept_model(results, run_name)
@@ -50,9 +55,10 @@ def predict_table(
         unit = unit_name(unit or kept["data"]["unit"], KCAL_PER)
     except ValueError as error:
         raise InputError(f"--unit: {error}") from None
-    structures, energy_kcal = _total_energies(kept, molecules, cache_beside(results), batch_map)
+    table = _read(molecules, kept["data"], length_unit)
+    energy_kcal = _total_energies(kept, table, cache_beside(results), batch_map)
     energies = (energy_kcal / KCAL_PER[unit]).tolist()
-    return csv_text([("id", f"energy ({unit})"), *zip(structures.ids, energies, strict=True)])
+    return csv_text([("id", f"energy ({unit})"), *zip(table.molecules.ids, energies, strict=True)])
 
 
 def _kept_model(results: Path, run_name: str) -> dict[str, Any]:
@@ -73,16 +79,29 @@ def _kept_model(results: Path, run_name: str) -> dict[str, Any]:
     return unpack(model_file(results, key))
 
 
+def _read(path: Path, data: dict[str, Any], length_unit: str | None) -> MoleculeTable:
+    if length_unit:
+        data = data | {"length_unit": length_unit, "skip_checks": ["length-unit"]}
+    try:
+        return read_new_table(path, DataSettings.model_validate(data))
+    except InputError as error:
+        if "[data]" not in str(error):
+            raise
+        raise InputError(
+            f"{error}\nHere the [data] settings are those that the run was trained with, so mend "
+            "the file instead; or pass --length-unit, which is then taken on trust."
+        ) from None
+
+
 def _total_energies(
-    kept: dict[str, Any], path: Path, cache: Path, batch_map: BatchMap
-) -> tuple[Molecules, Floats]:
+    kept: dict[str, Any], table: MoleculeTable, cache: Path, batch_map: BatchMap
+) -> Floats:
     learner = Learner.from_state(kept["learner"])
-    table = read_new_table(path, DataSettings.model_validate(kept["data"]))
     molecules, uses_charges = table.molecules, learner.model.uses_charges
     energy_kcal = CompositionFit.from_json(kept["fit"]).predict(molecules)
     table.refuse(
         ~np.isin(molecules.unpaired, kept["unpaired"]),
-        "a spin state that the study's molecules do not have",
+        "a spin state that the training molecules do not have",
     )
     charges = None
     if kept["target"] == "delta" or uses_charges:
@@ -98,8 +117,8 @@ def _total_energies(
         if values.failed.any():
             causes = zip(molecules.ids, values.failures, strict=True)
             failed = [f"{name} ({cause})" for name, cause in causes if cause]
-            raise InputError(f"{path}: {baseline.name} failed on {listing(failed)}.")
+            raise InputError(f"{table.source}: {baseline.name} failed on {listing(failed)}.")
         charges = values.charges
         if kept["target"] == "delta":
             energy_kcal += values.energy_kcal
-    return molecules, energy_kcal + learner.predict(molecules, charges)
+    return energy_kcal + learner.predict(molecules, charges)
