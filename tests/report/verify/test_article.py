@@ -66,7 +66,7 @@ def test_every_changed_number_is_caught(copy):
 
     def mismatches(text):
         reading = read_html(parse_html(text)) if copy is HTML else Reading(text)
-        return compare(reading, source, []).mismatches
+        return compare(reading, source, [], ["Model A", "Model B"]).mismatches
 
     # Found without the product's own parser.
     visible = re.sub(
@@ -132,6 +132,99 @@ def test_changes_of_meaning_fail(folder, old, new, expected):
     assert expected in messages(edited(folder, old, new))
 
 
+A, B = '{{ mae("m0", "delta", 500) }}', '{{ mae("m1", "delta", 500) }}'
+HEADED = (
+    f'## {{{{ name("m0") }}}}\n\nIt reaches {A}.\n\n## {{{{ name("m1") }}}}\n\nIts error is {B}.'
+)
+TYPED = f"## Model A\n\n### Accuracy\n\nIt reaches {A}.\n\n## Model B\n\nIts error is {B}."
+CLAIM = '{% claim count("runs") > 0 %}The head start helps.{% endclaim %}'
+TITLED = '# {{ info("title") }}\n\n' + f"It reaches {A}.\n\n{CLAIM}"
+
+
+def against(folder, source, copy, name="copy.md"):
+    """In the copy, $A and $B stand for the true errors of the two models."""
+    copy = copy.replace("$A", M0.text).replace("$B", M1.text)
+    return messages(saved(folder, copy, name), "--source", saved(folder, source, "source.md"))
+
+
+@pytest.mark.parametrize(
+    ("source", "copy", "expected"),
+    [
+        (HEADED, "## Model B\n\nIt reaches $A.\n\n## Model A\n\nIts error is $B.", "order"),
+        (HEADED, "## Model A\n\nIt reaches $A.\n\nIts error is $B.", "follows Model A here"),
+        (TYPED, "## MACE\n\n### Accuracy\n\nIt reaches $A.", "follows no model here"),
+        (TYPED, "## Model A\n\nThen came Model B. It reaches $A.", "follows Model B here"),
+        (f"We tried Model A. It reaches {A}.", "We tried Model B. It reaches $A.", "follows"),
+        (
+            f"We tried Model A. It beats Model B at {A}.",
+            "We tried Model B. It beats Model B at $A.",
+            "differs from the source's",
+        ),
+        (
+            f"## Delta\n\nIt reaches {A}.\n\n## Direct\n\nIts error is {B}.",
+            "## Direct\n\nIt reaches $A.\n\n## Delta\n\nIts error is $B.",
+            "out of the source's order",
+        ),
+        ('Winner: {{ best("delta") }}. ' + CLAIM, "Winner: MACE. The head start helps.", "MACE"),
+        (CLAIM + '\n\n# {{ best("delta") }} wins', "The head start helps.\n\n# MACE leads", "MACE"),
+        (CLAIM, "The head start helps\nnobody at all.", "the claim"),
+        (CLAIM, "The head start helps<br>MACE alone.", "the claim"),
+        (CLAIM, "It is not true that<br>The head start helps.", "the claim"),
+        (CLAIM.replace(".", ""), "The head start helps<br>MACE alone", "the claim"),
+        (f"Model A reaches {A}.", "We doubt that<br>Model A reaches $A.", "tied to nothing"),
+        (f"It reaches {A}.", "Please log in.", "no copy of it"),
+        (f"# Title\n\nIt reaches {A}.", "# Title\n\nPlease log in.", "no copy of it"),
+        ("Words alone.", "Please log in.", "no copy of it"),
+        (CLAIM, "The head start helps.\n\n    Model A reaches 0.01.", "0.01 is tied to nothing"),
+        (f"It reaches {A}.", "{% include ad.html %}\n\nIt reaches $B.", "should be"),
+        (f"It reaches {A}.", "It reaches $A. {{ 0.5 }}", "0.5 is tied to nothing"),
+    ],
+)
+def test_a_copy_that_says_something_else_fails(folder, source, copy, expected):
+    assert expected in against(folder, source, copy)
+
+
+@pytest.mark.parametrize(
+    ("source", "copy", "name"),
+    [
+        (
+            TITLED,
+            "Our blog\nA new title\nBy Us\nIt reaches\n$A.\nThe head start\nhelps.\nshare",
+            "a.txt",
+        ),
+        (HEADED, "posted today\nModel A\nIt reaches $A.\nModel B\nIts error is $B.", "a.txt"),
+        (
+            HEADED,
+            "- Model A\n- Model B\n\n## Model A\n\nIt reaches $A.\n\n## Model B\n\n"
+            "Its error is $B.\n\n> Its error is $B.\n\nMore on Model A",
+            "a.md",
+        ),
+        (HEADED, "## Model B\n\nIts error is $B.", "a.md"),
+        (f"Run\n\n    go 4\n\nIt reaches {A}.", "Run\n\n    go 4\n\n    It reaches $A.", "a.md"),
+        (
+            f"It reaches {A}.",
+            "+++\nid = 7\n+++\n{{< ad id=3 >}}\n\n{% if 2 %}It reaches $A.{% endif %} {{ a.b }}",
+            "a.md",
+        ),
+    ],
+)
+def test_an_honest_copy_in_a_blogs_frame_passes(folder, source, copy, name):
+    assert against(folder, source, copy, name) == ""
+
+
+def test_only_our_own_tags_make_a_source(folder):
+    jekyll = saved(folder, "{% include ad.html %}\n\n" + TEXT, "post.md")
+    assert faults(jekyll) == faults(saved(folder, f"It reaches {A}.", "draft.md")) == []
+    assert "does not occur" in messages(
+        "draft.md", "--bindings", saved(folder, f"phrases = ['{PHRASE}']", "b.toml")
+    )
+
+
+def test_numbers_in_code_blocks_are_said_to_be_unchecked(folder):
+    done = headstart("verify", saved(folder, f"{TEXT}\n\n```\nrun 4\n```", "a.md"))
+    assert (done.exit_code, "not checked: 1 number in code" in done.stdout) == (0, True)
+
+
 def test_a_copy_goes_stale_with_the_results(folder):
     write_results(folder / "new.parquet", scaled(results(), "m0", "delta", 9))
     found = messages(saved(folder, TEXT), "--results", "new.parquet")
@@ -192,6 +285,7 @@ def test_without_a_source_nothing_is_tied(folder):
     (folder / "mkdocs.yml").unlink()
     assert "tied to nothing" in messages(saved(folder, TEXT))
     assert faults("copy.txt", "--source", "site/index.md") == []
+    assert "nothing to hold it to" in messages(saved(folder, "Please log in."))
 
 
 @pytest.mark.parametrize("content", [b"", b"%PDF-\xff\xfe"])

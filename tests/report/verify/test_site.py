@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from headstart.report.verify.sources import typed_numbers
+from headstart.report.verify.typed import typed_numbers
 from headstart.results.file import write_results
 from tests.report.verify.studies import (
     ARTICLE,
@@ -48,8 +48,15 @@ def test_a_build_by_zensical_passes_until_it_is_edited():
     shutil.rmtree("build")
     module("zensical", "build")
     assert faults() == []
-    PAGE.write_text(PAGE.read_text().replace("start helps", "start hurts"))
-    assert 'reads "hurts."' in messages()
+    html = PAGE.read_text()
+    for old, new, expected in [
+        ("start helps", "start hurts", 'reads "hurts."'),
+        ("<title>", "<title>No ", "outside its content"),
+        ("</article>", "</article><p>Ours is best</p>", "Ours is best"),
+        ("<p>We use", "<p hidden>We use", "hidden"),
+    ]:
+        PAGE.write_text(html.replace(old, new, 1))
+        assert expected in messages()
 
 
 def test_a_build_goes_stale_with_the_results():
@@ -66,7 +73,12 @@ def test_a_build_goes_stale_with_the_results():
         (r"no figures\.", "no figures. We are 9 times better.", "9 times better"),
         (r'(<td class="hs-right[^>]*>)\d', r"\g<1>77", "the figure table-learning-curves-delta"),
         (r'href="data:', 'href="data:x', "the figure table-learning-curves-delta"),
-        (r'aria-description="', 'aria-description="Not ', "notes or markup"),
+        (r'aria-description="', 'aria-description="Not ', "its markup has"),
+        (r"<title>", "<title>0.1 ", 'outside its content it reads "0.1 '),
+        (r"</article>", "</article><p>MAE is 0.01</p>", "MAE is 0.01"),
+        (r"<p>We use", "<p hidden>We use", "its markup has <p hidden"),
+        (r'(class="hs-number" href=")', r"\1elsewhere/", "elsewhere/"),
+        (r"</head>", "<style>p { display: none }</style></head>", "its markup has <style>"),
     ],
 )
 def test_an_edited_build_fails(pattern, replacement, expected):
@@ -91,6 +103,17 @@ def test_every_fault_of_the_sources_is_listed_with_its_line():
     assert "3.2 is typed" in found[0]
     assert "unknown name 'mea'" in found[1]
     assert "false claim" in found[2]
+
+
+def test_the_authors_notes_may_hold_no_typed_number():
+    shutil.rmtree("build")
+    study = results()
+    notes = {"split": 'Of {{ count("test") }} molecules,\nall are within 0.52 kcal/mol.'}
+    described = study.description.model_copy(update={"notes": notes})
+    write_results(RESULTS, replace(study, description=described))
+    assert [(f["path"], f["line"], f["message"][:4]) for f in faults()] == [
+        ("notes.split", 2, "0.52")
+    ]
 
 
 def test_gaps_are_reported_and_fail_only_on_request():
@@ -135,6 +158,16 @@ def test_a_bad_site_is_bad_input(config):
             '{{ literal("3") }} {{ count("runs") * 2 }} {{ 1.5 }}\n{{ "7%" }}',
             [(1, "1.5"), (2, "7%")],
         ),
+        ("{% set e = 0.52 %}\n{% set f = e %}{{ f | digits(2) }}", [(2, "0.52")]),
+        (
+            "{{ 5e-1 }} {{ 0.52 if true }} {{ maybe(mae, 'a', 9) or 7 }}",
+            [(1, "0.5"), (1, "0.52"), (1, "7")],
+        ),
+        ("{{ 1 / 2 }} {{ 'about ' ~ 3 }} {{ x | default(4) }}", [(1, n) for n in "1234"]),
+        ("{% for m, n in [('a', 100)] %}{{ m }} {{ size(n) }}\n{{ n }}{% endfor %}", [(2, "100")]),
+        ("{% macro say(e) %}{{ e }}{% endmacro %}{{ say(0.52) }}", [(1, "0.52")]),
+        ("{% set n = 500 %}{% claim 1 < 2 %}{{ 1 - mae('m0', 'delta', n) }}{% endclaim %}", []),
+        ("{% set t = 0 %}{% set t = t + cost('a') %}{{ t }} {{ sizes()[0] if 1 else 'x' }}", []),
         ("# Top 3\n\n| a |\n|---|\n| [4.5](x.md) |\n\n[^1]: 6×", [(1, "3"), (5, "4.5"), (7, "6")]),
     ],
 )

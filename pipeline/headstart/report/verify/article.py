@@ -13,7 +13,7 @@ from headstart.report.verify.findings import Check, Finding, counted, shown
 from headstart.report.verify.matching import compare
 from headstart.report.verify.passages import Passage, passages
 from headstart.report.verify.project import Project
-from headstart.report.verify.sources import typed_numbers
+from headstart.report.verify.typed import typed_numbers
 
 _HOW_TO_TIE = (
     "a number is tied by a sentence that stands word for word in the bound source, or by a phrase "
@@ -40,7 +40,8 @@ def check_article(
     phrases, problems = _phrases(binding, facts, bindings_file)
     faults += [Finding("article", bindings_file, None, problem) for problem in problems]
 
-    comparison, line_of = compare(article, source, phrases), line_finder(raw, article)
+    names = [model.name for model in facts.description.models]
+    comparison, line_of = compare(article, source, phrases, names), line_finder(raw, article)
     faults += [
         Finding("article", name, None if at is None else line_of(at), message)
         for at, message in comparison.mismatches
@@ -50,6 +51,9 @@ def check_article(
     if part := binding.section or binding.selector:
         summary += f" in {part!r}"
     notes = [Finding("article", name, None, _HOW_TO_TIE)] * untied
+    if comparison.numbers_in_code:
+        skipped = f"not checked: {counted(comparison.numbers_in_code, 'number')} in code blocks"
+        notes.append(Finding("article", name, None, skipped))
     return Check("article", name, summary, faults, notes)
 
 

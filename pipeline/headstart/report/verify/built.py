@@ -2,6 +2,7 @@
 
 import filecmp
 import os
+import re
 import tempfile
 from collections.abc import Iterator
 from difflib import SequenceMatcher
@@ -18,6 +19,7 @@ from headstart.report.verify.project import Project, mkdocs_errors, read_project
 
 _CURE = "the build is stale or was edited. Run `mkdocs build`"
 _BOUND = "[data-hs-value], [data-hs-claim], [data-hs-figure]"
+_CONTROLS = ["a", "button", "footer", "header", "label", "nav"]
 
 
 def check_build(project: Project, results: Path, build: Path) -> Check:
@@ -76,22 +78,57 @@ def _page_problems(built: Path, fresh: Path) -> Iterator[str]:
     if filecmp.cmp(built, fresh, shallow=False):
         return
     try:
-        seen, wanted = _content(built), _content(fresh)
+        pages = [parse_html(read_text(page)) for page in (built, fresh)]
     except InputError:
         yield "is not a readable page"
         return
-    if problems := [*_figure_problems(seen, wanted), *_text_problems(seen, wanted)]:
-        yield from problems
-    elif list(_marks(seen)) != list(_marks(wanted)):
-        yield "the notes or markup of its bound values differ from what the file gives now"
+    # The fresh page is MkDocs's. Zensical puts the same content into a frame of its own.
+    by_zensical = pages[0].select_one("meta[name=generator][content^=zensical]") is not None
+    markup = [_markup(page, whole=not by_zensical) for page in pages]
+    seen, wanted = (_content(page) for page in pages)
+    problems = [*_figure_problems(seen, wanted), *_text_problems(seen, wanted)]
+    yield from problems or _frame_problems(*pages) or _markup_problems(*markup)
 
 
-def _content(page: Path) -> Tag:
-    """Without the theme's frame, which differs between MkDocs and Zensical."""
-    root = parse_html(read_text(page))
-    for element in root.select("[data-search-exclude]"):
-        del element["data-search-exclude"]  # Zensical drops it
-    return root.select_one("article") or root.select_one("main, [role=main]") or root
+def _content(page: Tag) -> Tag:
+    return page.select_one("article") or page.select_one("main, [role=main]") or page
+
+
+def _markup(page: Tag, *, whole: bool) -> list[str]:
+    """Each element as it opens, with its own text. Zensical's two changes to it are undone."""
+    for element in page.select("[data-search-exclude]"):
+        del element["data-search-exclude"]
+    content = _content(page)
+    elements = page.find_all() if whole else [*content.parents, content, *content.find_all()]
+    return [
+        f"<{element.name}{''.join(f' {k}={v!r}' for k, v in sorted(element.attrs.items()))}>"
+        + " ".join(" ".join(element.find_all(string=True, recursive=False)).split())
+        for element in elements
+        if element.get("id") != "__skip"
+    ]
+
+
+def _markup_problems(seen: list[str], wanted: list[str]) -> list[str]:
+    for built, fresh in zip_longest(seen, wanted, fillvalue="nothing"):
+        if built != fresh:
+            pairs = enumerate(zip_longest(built, fresh))
+            start = max(next(at for at, (one, other) in pairs if one != other) - 40, 0)
+            has, due = (each[start : start + 120] for each in (built, fresh))
+            return [f"its markup has {has}, where {due} is due"]
+    return []
+
+
+def _frame_problems(seen: Tag, wanted: Tag) -> list[str]:
+    """Text around the content. The generators word their controls differently."""
+    for page in (seen, wanted):
+        if (content := _content(page)) is not page:
+            content.extract()
+    due = {text.strip() for text in wanted.strings}
+    return [
+        f'outside its content it reads "{text.strip()[:120]}", which no source gives'
+        for text in seen.strings
+        if text.strip() not in due and (re.search(r"\d", text) or not text.find_parent(_CONTROLS))
+    ]
 
 
 def _figure_problems(seen: Tag, wanted: Tag) -> Iterator[str]:
@@ -113,8 +150,3 @@ def _text_problems(seen: Tag, wanted: Tag) -> Iterator[str]:
             reads, should = " ".join(built[start:end]), " ".join(fresh[low:high])
             context = " ".join(built[max(start - 6, 0) : start])
             yield f'after "{context}" it reads "{reads[:120]}", where "{should[:120]}" is due'
-
-
-def _marks(content: Tag) -> Iterator[dict[str, object]]:
-    for element in content.select(_BOUND):
-        yield {name: value for name, value in element.attrs.items() if name != "href"}

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from headstart.errors import InputError
+from headstart.layout import RESULTS
 from headstart.report.verify import EXTENSION
 from headstart.report.verify.findings import Check, Finding, counted, shown
 from headstart.results.file import InvalidResultsError, read_results
@@ -18,7 +19,6 @@ if TYPE_CHECKING:
     from headstart.report.verify.project import Project
 
 CONFIG = Path("mkdocs.yml")
-RESULTS = Path("data/results.parquet")
 BINDINGS = Path("data/bindings.toml")
 
 
@@ -93,7 +93,9 @@ def _site_checks(project: Project, facts: Facts, results: Path, build: Path | No
     from headstart.report.verify.built import check_build
     from headstart.report.verify.sources import check_sources
 
-    sources = check_sources(shown(project.sources), list(project.pages), facts)
+    sources = check_sources(
+        shown(project.sources), list(project.pages), facts, facts.description.notes
+    )
     build = build or project.build
     if not build.is_dir():
         return [sources, Check("build", shown(build), "it has not been built", skipped=True)]
@@ -106,18 +108,20 @@ def _site_checks(project: Project, facts: Facts, results: Path, build: Path | No
 
 
 def _article_checks(request: Request, project: Project | None, facts: Facts) -> list[Check]:
-    from headstart.report.syntax import binds
     from headstart.report.verify.article import check_article
     from headstart.report.verify.bindings import Binding, read_bindings
     from headstart.report.verify.documents import MARKDOWN_SUFFIXES, read_text
-    from headstart.report.verify.sources import check_sources
+    from headstart.report.verify.sources import check_sources, is_source
 
     file = request.bindings or (project.file.parent if project else Path()) / BINDINGS
     bindings = read_bindings(file) if request.bindings or file.is_file() else []
     if article := request.article:
-        if article.suffix.lower() in MARKDOWN_SUFFIXES and binds(read_text(article)):
-            return [check_sources(shown(article), [article], facts)]
-        bindings = _bindings_of(article, bindings, request) or [Binding(file=article)]
+        bindings = _bindings_of(article, bindings, request)
+        if not (bindings or request.source) and article.suffix.lower() in MARKDOWN_SUFFIXES:
+            pages = [page.resolve() for page in project.pages] if project else []
+            if article.resolve() in pages or is_source(read_text(article)):
+                return [check_sources(shown(article), [article], facts)]
+        bindings = bindings or [Binding(file=article)]
 
     checks = []
     for binding in bindings:

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from bs4 import BeautifulSoup, Tag
 from bs4.element import NavigableString, PageElement
-from markdown import markdown
+from markdown import Markdown, markdown
 from soupsieve import SelectorSyntaxError
 
 from headstart.errors import InputError, suggest
@@ -22,15 +22,18 @@ MARKDOWN_SUFFIXES = (".md", ".markdown")
 _HTML_SUFFIXES = (".html", ".htm", ".xhtml")
 _MARKDOWN_EXTENSIONS = ("extra", "admonition", "pymdownx.details", "pymdownx.superfences")
 
-_HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
+HEADINGS = ("h1", "h2", "h3", "h4", "h5", "h6")
 _BLOCKS = {
-    *_HEADINGS,
+    *HEADINGS,
     *("address", "article", "aside", "blockquote", "caption", "dd", "details", "div", "dt"),
     *("figcaption", "figure", "footer", "header", "hr", "li", "main", "p", "pre", "section"),
     *("summary", "table"),
 }
 _SEPARATORS = {"td": " | ", "th": " | ", "br": "\n"}
 _UNSEEN = {"head", "title", "nav", "script", "style", "svg", "template"}
+_TOML_FRONT_MATTER = re.compile(r"\A\+\+\+\n.*?\n\+\+\+\n", re.DOTALL)
+# Jekyll's statements, and Hugo's shortcodes and variables. `{{ 0.5 }}` is shown, so it stays.
+_FOREIGN_TAG = re.compile(r"\{%.*?%\}|\{\{(?:[<%]|-?\s*[.$a-zA-Z]).*?\}\}", re.DOTALL)
 _PIECE = re.compile(r"\w+(?:[.,]\d+)*")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 
@@ -83,8 +86,23 @@ def parse_html(html: str) -> Tag:
 
 
 def to_html(source: str) -> str:
-    body = "".join(piece.text for piece in source_tokens(source) if piece.kind != "front_matter")
-    return markdown(body, extensions=_MARKDOWN_EXTENSIONS)
+    return markdown(_body(source), extensions=_MARKDOWN_EXTENSIONS)
+
+
+def _body(source: str) -> str:
+    return "".join(piece.text for piece in source_tokens(source) if piece.kind != "front_matter")
+
+
+def _copy_to_html(copy: str) -> str:
+    """Pasted prose is often indented, so only a fence makes code."""
+    converter = Markdown(extensions=_MARKDOWN_EXTENSIONS)
+    converter.parser.blockprocessors.deregister("code")
+    pieces = source_tokens(_body(_TOML_FRONT_MATTER.sub("", copy)))
+    text = "".join(
+        _FOREIGN_TAG.sub("", piece.text) if piece.kind != "verbatim" else piece.text
+        for piece in pieces
+    )
+    return converter.convert(text)
 
 
 def read_html(root: Tag) -> Reading:
@@ -118,7 +136,7 @@ def read_article(path: Path, raw: str, selector: str | None, section: str | None
     """An outside article, or the part that a CSS `selector` or a `section`'s heading picks."""
     suffix = path.suffix.lower()
     if suffix in MARKDOWN_SUFFIXES:
-        root = parse_html(to_html(raw))
+        root = parse_html(_copy_to_html(raw))
     elif suffix in _HTML_SUFFIXES or re.match(r"\s*<(!doctype|html)", raw, re.IGNORECASE):
         root = parse_html(raw)
     elif selector or section:
@@ -177,7 +195,7 @@ def _section(path: Path, reading: Reading, title: str) -> Reading:
     headings = [
         (start, tag.name, " ".join(reading.text[start:end].strip("¶#\n ").split()))
         for start, end, tag in reading.spans
-        if tag.name in _HEADINGS
+        if tag.name in HEADINGS
     ]
     found = [heading for heading in headings if heading[2].casefold() == title.casefold()]
     if len(found) != 1:

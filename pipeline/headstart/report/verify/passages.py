@@ -1,15 +1,19 @@
 """A bound source as sentences and tables, with the quantity behind each of their numbers."""
 
+import re
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import cached_property
 from itertools import pairwise
 
 from headstart.report.bound import Bound, Claim, Value
 from headstart.report.cache import Cache
-from headstart.report.verify.documents import Reading, parse_html, read_html
-from headstart.report.verify.wording import Number, Token, agrees, numbers
+from headstart.report.verify.documents import HEADINGS, Reading, parse_html, read_html
+from headstart.report.verify.wording import SENTENCE_END, Number, Token, agrees, numbers, tokenise
+
+_TITLE = re.compile(r"info\(\W+title\W+\)")
 
 
 @dataclass(frozen=True)
@@ -47,15 +51,44 @@ class Passage:
     """It prints something from the results file, be it only a name."""
     is_sentence: bool
     """Words added before or after it would change what it says."""
+    has_full_stop: bool
+    heading: int
+    """Its rank, if it is a heading, and 0 otherwise."""
+    in_figure: bool
+    prints_name: bool
+    """A name or text from the results file, other than the title, which a blog may change."""
 
-    @property
+    @cached_property
     def outline(self) -> tuple[str, ...]:
         return outline(self.tokens)
+
+    @property
+    def states_result(self) -> bool:
+        return bool(self.claims) or any(tie and tie.value is not None for tie in self.ties)
 
 
 def outline(tokens: tuple[Token, ...] | list[Token]) -> tuple[str, ...]:
     """The wording, with every number alike."""
     return tuple("#" if token.number else token.word for token in tokens)
+
+
+def mentions(tokens: Sequence[Token], names: Iterable[str]) -> list[tuple[int, str]]:
+    """The position of each of these names. Of two that start alike, the longer is meant."""
+    wordings = defaultdict(list)
+    for name in sorted(names, key=len, reverse=True):
+        if words := tuple(map(_spelling, tokenise(name))):
+            wordings[words[0]].append((words, name))
+    text, found, done = tuple(map(_spelling, tokens)), [], 0
+    for at, word in enumerate(text):
+        for words, name in wordings.get(word, ()):
+            if at >= done and text[at : at + len(words)] == words:
+                found.append((at, name))
+                done = at + len(words)
+    return found
+
+
+def _spelling(token: Token) -> object:
+    return token.word or (token.number and token.number.value)
 
 
 def sentences(reading: Reading) -> list[range]:
@@ -72,10 +105,13 @@ def passages(
         link.extract()
     reading = read_html(root)
     ties, claims, printed = _annotations(reading, bound)
-    captions = {
+    captions, figures = _inside(reading, "figcaption"), _inside(reading, "figure")
+    ranks = {at: rank for rank, name in enumerate(HEADINGS, 1) for at in _inside(reading, name)}
+    names = {
         at
         for start, end, element in reading.spans
-        if element.name == "figcaption"
+        if element.get("data-hs-kind") in ("name", "text")
+        and not _TITLE.fullmatch(str(element["data-hs-value"]))
         for at in reading.within(start, end)
     }
     is_fragment = phrase and not reading.text.rstrip().endswith((".", "!", "?"))
@@ -88,9 +124,24 @@ def passages(
             tuple(dict.fromkeys(claim for at in span for claim in claims[at])),
             is_bound=not printed.isdisjoint(span),
             is_sentence=not is_fragment and span.start not in captions,
+            has_full_stop=_has_full_stop(reading, span),
+            heading=ranks.get(span.start, 0),
+            in_figure=span.start in figures,
+            prints_name=not names.isdisjoint(span),
         )
         for span in (whole if phrase else sentences(reading))
     ]
+
+
+def _inside(reading: Reading, name: str) -> set[int]:
+    spans = (span for span in reading.spans if span[2].name == name)
+    return {at for start, end, _ in spans for at in reading.within(start, end)}
+
+
+def _has_full_stop(reading: Reading, span: range) -> bool:
+    following = reading.tokens[span.stop].start if span.stop < len(reading.tokens) else None
+    gap = reading.text[reading.tokens[span.stop - 1].end - 1 : following]
+    return SENTENCE_END.search(f"{gap} ") is not None
 
 
 def _annotations(

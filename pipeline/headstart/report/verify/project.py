@@ -14,6 +14,7 @@ from mkdocs.exceptions import MkDocsException
 from mkdocs.structure.files import File, get_files
 
 from headstart.errors import InputError
+from headstart.layout import CACHE, RESULTS
 from headstart.report.cache import Cache
 from headstart.report.syntax import binds
 from headstart.report.verify import EXTENSION
@@ -30,7 +31,7 @@ class Project:
     @property
     def results(self) -> Path:
         settings = self.config.mdx_configs.get(EXTENSION, {})
-        return self.file.parent / str(settings.get("results", "data/results.parquet"))
+        return self.file.parent / str(settings.get("results", RESULTS))
 
     @property
     def sources(self) -> Path:
@@ -42,7 +43,7 @@ class Project:
 
     @property
     def cache(self) -> Cache:
-        return Cache(self.file.parent / ".cache" / "headstart")
+        return Cache(self.file.parent / CACHE)
 
     @property
     def article(self) -> Path | None:

@@ -58,7 +58,7 @@ _TOKEN = re.compile(
     re.VERBOSE,
 )
 _RANGE = re.compile(rf"{_SPACE}?[-–\u2011]{_SPACE}?")
-_SENTENCE_END = re.compile(r"""[.!?]["'”’)\]*_]*\s""")
+SENTENCE_END = re.compile(r"""[.!?]["'”’)\]*_]*\s""")
 _ABBREVIATIONS = {"vs", "al", "Fig", "Eq", "Ref", "approx", "ca", "cf", "g", "e", "Dr", "No"}
 _LIMITS: dict[str, Limit] = {
     **dict.fromkeys(("more than", "at least", "over", "above", ">", "≥"), "more than"),
@@ -103,8 +103,8 @@ def tokenise(text: str) -> list[Token]:
         if token.number:
             token = replace(token, number=replace(token.number, limit=_limit(tokens[-2:])))
             _share_percent(tokens, token)
-        stops = _SENTENCE_END.search(text[last.end - 1 : token.start + 1]) is not None
-        stops &= last.word not in _ABBREVIATIONS and not token.word.islower()
+        stops = SENTENCE_END.search(text[last.end - 1 : token.start + 1]) is not None
+        stops &= last.word not in _ABBREVIATIONS and ("\n" in gap or not token.word.islower())
         tokens.append(replace(token, opens_sentence=stops or BLOCK in gap, opens_line="\n" in gap))
     return tokens
 
