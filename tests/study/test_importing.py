@@ -1,3 +1,5 @@
+import json
+
 import pytest
 
 from headstart.errors import InputError
@@ -63,6 +65,34 @@ def test_units_failures_and_unused_columns(bring):
     assert done.ignored_columns == ("gpu",)
 
 
+def test_a_column_of_units_is_applied_to_every_error(bring):
+    runs = bring(f"{HEADER[:-1]},Units\na,delta,1,45,90,meV\nb,delta,1,1.1,2,kcal/mol").results.runs
+    errors = [error for run in runs for error in (run.mae, run.reference_mae)]
+    assert errors == pytest.approx([1.0377, 2.0754, 1.1, 2], abs=1e-4)
+
+
+def test_a_unit_in_the_title_is_not_overlooked(bring):
+    with pytest.raises(InputError, match="mentions meV"):
+        bring(f"Errors (meV)\n{FIRST}")
+    assert bring(f"On a Hartree-Fock baseline, in kcal/mol\n{FIRST}").added == 2
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_what_json_states_once_holds_for_every_run(tmp_path, output, nested):
+    stated = {"unit": "eV", "dataset": "QM7"}
+    runs = [{"model": "a", "target": "delta", "train_size": 100, "mae": 0.05}]
+    path = tmp_path / "runs.json"
+    path.write_text(json.dumps(({"about": stated} if nested else stated) | {"runs": runs}))
+    results = import_table(path, output).results
+    assert results.runs[0].mae == pytest.approx(1.153, abs=1e-3)
+    assert results.description.data.name == "QM7"
+
+
+def test_a_row_that_is_commented_out_is_left_out_and_named(bring, output):
+    done = bring(FIRST + "# a,delta,200,9.5,10\n")
+    assert (done.added, "starting with '#': line 4" in "".join(done.remarks(output))) == (2, True)
+
+
 def test_a_study_file_supplies_names_and_invents_no_methods(bring):
     description = bring(FIRST.replace("a,direct", "Net A,direct"), STUDY).results.description
     assert [(model.id, model.name) for model in description.models] == [("a", "Net A")]
@@ -83,6 +113,13 @@ def test_a_study_file_supplies_names_and_invents_no_methods(bring):
         (",core_hours", "a,delta,1,1,0", "core_hours': must be above zero"),
         (",core_hours", "a,delta,1,1,1e308", "finite"),
         (",dataset", "a,delta,1,1,X\na,delta,2,1,Y", "not one study"),
+        (",unit", "a,delta,1,1,eV/atom", "line 2, column 'unit': the unit 'eV/atom' is not"),
+        (",unit", "a,delta,1,1,meV\na,delta,2,1,", "line 3, column 'mae': states no unit"),
+        (",reference_mae (eV)", "a,delta,1,1,2", "'mae': states no unit.*mentions eV"),
+        (",reference_mae (eV),unit", "a,delta,1,1,2,meV", "says eV, but the row says meV"),
+        ("", "# errors in kJ mol-1\na,delta,1,1", "mentions kJ/mol"),
+        (",device,core_hours", "a,delta,1,1,cuda,3", "charged by its `device_seconds`"),
+        (",device_seconds", "a,delta,1,1,3", "Write `cuda`"),
         (",variant", "a,delta,1,1,wide", r"\[\[controls\]\]"),
     ],
 )
@@ -104,6 +141,40 @@ def test_a_run_is_replaced_only_when_asked(bring, refused):
     refused("a/direct/100/0.*--replace", corrected)
     done = bring(corrected, replace=True)
     assert (done.replaced, sorted(run.mae for run in done.results.runs)) == (1, [2.5, 5.4])
+
+
+def test_a_failed_row_takes_a_result_back_only_when_asked(bring, refused):
+    bring(FIRST)
+    table = "model,target,train_size,mae,reference_mae,status\na,delta,100,,10.2,failed\n"
+    refused("a/delta/100/0 as failed.*--replace", table)
+    done = bring(table, replace=True)
+    assert (done.replaced, done.unchanged, len(done.results.failed)) == (1, 0, 1)
+
+
+@pytest.mark.parametrize("replace", [False, True])
+@pytest.mark.parametrize(
+    "rows", ["a,delta,100,15,\nc,delta,100,25,", "a,delta,100,15,\na,direct,100,9,"]
+)
+def test_a_shared_run_with_another_error_is_no_evidence(bring, refused, rows, replace):
+    bring(FIRST)
+    refused("nothing shows(?!.*--replace)", HEADER + rows, replace=replace)
+    assert bring(HEADER + rows, replace=True, same_study=True).replaced
+
+
+def test_a_study_file_rewrites_no_method_of_existing_runs(bring, refused):
+    deviation = '[models.a.deviation]\nreason = "r"\nprotocol = { learning_rate = 0.01 }\n'
+    control = '[[controls]]\nname = "c"\nmodel = "a"\ntarget = "delta"\nsize = 100\n'
+    table = "model,target,train_size,mae,variant\na,delta,100,1,\na,delta,100,2,c\nb,delta,100,3,\n"
+    study = f"{STUDY}{deviation}{control}settings = {{ x = 1 }}\n"
+    before = bring(table, study).results.description
+    more = HEADER + "a,delta,500,0.5,\n"
+    refused("the deviation of a", more, study.replace(deviation, ""))
+    refused("the deviation of b", more, study + deviation.replace(".a.", ".b."))
+    refused("the control c", more, study.replace("x = 1", "x = 2"), same_study=True)
+    after = bring(more, 'title = "Ours"\n').results.description
+    assert (after.models, after.controls) == (before.models, before.controls)
+    corrected = bring(table + "a,delta,500,0.5,", study.replace(deviation, ""), same_study=True)
+    assert corrected.results.description.models[0].deviation is None
 
 
 def test_the_reference_error_tells_studies_apart(bring, refused):

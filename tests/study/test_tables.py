@@ -87,6 +87,34 @@ def test_other_cells_settle_a_doubtful_one(saved):
     assert read(table)[1:] == ([2500, 5000], [1.234, 0.5])
 
 
+@pytest.mark.parametrize(
+    ("rows", "cause"),
+    [
+        ('a,1,1.5,"first try\nb,2,1.1,ok\n', "line 2: a quotation mark is not closed"),
+        ('a,1,1.5,"first\nb,2,1.1,"second\nc,3,1.0,\n', "line 2: a quotation mark is not closed"),
+        ("a,100,1,52,\nb,500,1,13,\n", "line 2: has 5 cells"),
+        ("a,2,500,1.1,\n", "line 2: has 5 cells"),
+        ("a,100,1,52\n", "'1,52' could be one number or two"),
+        ("a,1,1.5,\n#b,2,9.5,\n", "line 3: starts with '#'"),
+    ],
+)
+def test_a_column_of_notes_hides_no_slip(saved, rows, cause):
+    with pytest.raises(InputError, match=cause):
+        read(saved(f"name,train_size,mae,notes\n{rows}"))
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        'a,500,1.25,"two\nlines, or so"\nb,5000,1234.5,7\n',
+        "a,500,1.25,ok,\nb,5000,1234.5,,\n",
+        "a,500,1.25,\n# c,100,9.5,\n# tried twice, by me\nb,5000,1234.5,\n",
+    ],
+)
+def test_notes_and_remarks_change_nothing(saved, rows):
+    assert read(saved(f"name,train_size,mae,notes\n{rows}")) == EXPECTED
+
+
 def test_unquoted_thousands_cannot_shift_into_an_empty_last_column(saved):
     with pytest.raises(InputError, match="line 3: has 5 cells"):
         read(saved("name,train_size,mae,note\na,500,1.2,\nb,2,500,1.1,\n"))

@@ -4,6 +4,7 @@ A table brings no test set, so nothing proves which study it belongs to. It join
 evidence: no stated fact differs, and something that was stated or measured agrees.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from pathlib import Path
@@ -30,6 +31,7 @@ class Imported:
     replaced: int
     unchanged: int
     ignored_columns: tuple[str, ...]
+    left_out: tuple[str, ...]
 
     def remarks(self, output: Path) -> list[str]:
         results, ignored = self.results, self.ignored_columns
@@ -39,6 +41,7 @@ class Imported:
             f"{output}: {self.added:,} added, {self.replaced:,} replaced, "
             f"{self.unchanged:,} unchanged; {len(results.runs):,} in all.",
             ignored and f"Columns not used: {listing(list(map(repr, ignored)), 20)}.",
+            self.left_out and f"Left out for starting with '#': {listing(self.left_out)}.",
             idle and f"Models of the study file without a run: {listing(idle)}.",
             results.missing and f"Planned but missing: {listing(results.missing)}.",
         ]
@@ -65,7 +68,7 @@ def import_table(
             return outcome[0].results
         known = [*(old.description.models if old else ()), *(stated.models if stated else ())]
         table = read_runs(path, known, sheet)
-        new = Results(_described(table, stated), table.runs)
+        new = Results(_described(table, stated, known), table.runs)
         try:
             results = _extended(old, new, bool(study), replace, same_study) if old else new
             _check_controls(results)
@@ -75,7 +78,7 @@ def import_table(
         added = len(results.runs) - len(before)
         replaced = sum(run != before.get(run.id, run) for run in results.runs)
         unchanged = len(table.runs) - added - replaced
-        outcome.append(Imported(results, added, replaced, unchanged, table.ignored))
+        outcome.append(Imported(results, added, replaced, unchanged, table.ignored, table.left_out))
         return results
 
     if not output.exists():
@@ -84,15 +87,16 @@ def import_table(
     return outcome[-1]
 
 
-def _described(table: RunTable, stated: Description | None) -> Description:
+def _described(table: RunTable, stated: Description | None, known: list[ModelInfo]) -> Description:
     """What the study file says, completed by the table's own columns."""
-    labels = table.labels
+    labels, infos = table.labels, {model.id: model for model in known}
+    used = dict.fromkeys(run.model for run in table.runs)
     data_name = ", ".join(labels[name] for name in ("dataset", "test_set") if name in labels)
     own = Description(
         title=labels.get("study", UNTITLED),
         data=DataInfo(name=data_name or None, level=labels.get("level")),
         baseline=BaselineInfo(name=labels["baseline"]) if "baseline" in labels else None,
-        models=tuple(ModelInfo(id=m, name=m) for m in dict.fromkeys(r.model for r in table.runs)),
+        models=tuple(infos.get(model) or ModelInfo(id=model, name=model) for model in used),
     )
     if stated is None:
         return own
@@ -111,7 +115,7 @@ def _completed(main: Description, extra: Description, where: object) -> Descript
         "title": extra.title if main.title == UNTITLED else main.title,
         "data": data,
         "baseline": main.baseline or extra.baseline,
-        "protocol": main.protocol or extra.protocol,
+        "protocol": extra.protocol | main.protocol,
         "planned": main.planned,
     }
     return validated(Description, dict(joined(main, extra)) | gaps, str(where))
@@ -130,8 +134,16 @@ def _extended(
     description = _completed(main.description, extra.description, "the models")
     _check_facts(old, new, same_study)
     if not same_study:
-        _check_evidence(old, new, replace)
-    return merge(Results(description, old.runs), Results(description, new.runs), replace=replace)
+        _check_evidence(old, new)
+    # A merge would keep the finished run, and so hide that the table takes it back.
+    withdrawn = {run.id for run in new.failed} & {run.id for run in old.finished}
+    if withdrawn and not replace:
+        raise InputError(
+            f"the table gives {listing(sorted(withdrawn))} as failed, but the file has a result. "
+            "Delete those rows, or pass --replace to drop the results."
+        )
+    kept = tuple(run for run in old.runs if run.id not in withdrawn)
+    return merge(Results(description, kept), Results(description, new.runs), replace=replace)
 
 
 def _check_controls(results: Results) -> None:
@@ -151,11 +163,6 @@ def _facts(description: Description) -> dict[str, object]:
         "the level of theory": description.data.level,
         "the baseline": description.baseline and description.baseline.name,
         **{f"the protocol's {name}": repr(value) for name, value in description.protocol.items()},
-        **{
-            f"the settings of {model.id}": (model.deviation.protocol, model.deviation.settings)
-            for model in description.models
-            if model.deviation
-        },
     }
     return {aspect: value for aspect, value in facts.items() if value}
 
@@ -170,20 +177,38 @@ def _differences(one: Description, other: Description, ignoring: str = "") -> li
 
 
 def _check_facts(old: Results, new: Results, same_study: bool) -> None:
-    if same_study and {run.id for run in old.runs} <= {run.id for run in new.runs}:
-        return  # the table covers the whole file, so a corrected description mixes nothing
-    ignoring = "the title" if same_study else ""
-    if differing := _differences(old.description, new.description, ignoring):
+    covers_file = {run.id for run in old.runs} <= {run.id for run in new.runs}
+    if same_study and covers_file:
+        return  # so a corrected description mixes nothing
+    differing = _differences(old.description, new.description, "the title" if same_study else "")
+    if differing := [*differing, *_method_changes(old, new.description, covers_file)]:
         raise InputError(
             f"these are different studies: they differ in {listing(differing)}. Choose another "
             "--output. To correct the description, import a table of all runs with --same-study."
         )
 
 
-def _check_evidence(old: Results, new: Results, replace: bool) -> None:
-    old_ids, new_ids = {run.id for run in old.finished}, {run.id for run in new.finished}
-    if replace and old_ids <= new_ids:
-        return
+def _method_changes(old: Results, new: Description, may_add: bool) -> Iterator[str]:
+    """What `new` says otherwise of how the file's runs were made."""
+    variants = {run.variant for run in old.runs}
+    controls = {each.name: each for each in old.description.controls if each.name in variants}
+    used = {run.model for run in old.runs} | {control.protocol for control in controls.values()}
+    before = {model.id: _overrides(model) for model in old.description.models if model.id in used}
+    for model in new.models:
+        was = before.get(model.id, now := _overrides(model))
+        if was != now and (was or not may_add):
+            yield f"the deviation of {model.id} ({was or 'none'} against {now or 'none'})"
+    for control in new.controls:
+        if controls.get(control.name, control) != control:
+            yield f"the control {control.name}"
+
+
+def _overrides(model: ModelInfo) -> dict[str, object]:
+    stated = model.deviation.model_dump(exclude={"reason"}) if model.deviation else {}
+    return {part: values for part, values in stated.items() if values}
+
+
+def _check_evidence(old: Results, new: Results) -> None:
     cure = "Choose another --output or, if the test set is the same, pass --same-study."
     before, after = _references(old.runs), _references(new.runs)
     shared = [draw for draw in after if draw in before]
@@ -195,12 +220,13 @@ def _check_evidence(old: Results, new: Results, replace: bool) -> None:
                 f"{seed}, reference_mae is {min(before[draw]):g} in the file and "
                 f"{min(after[draw]):g} in the table. {cure}"
             )
-    # A shared run is evidence too: it is the same, or is refused as a conflict, or is replaced.
+    outcomes = {run.id: run.mae for run in old.runs}
+    agreeing = any(outcomes.get(run.id) == run.mae for run in new.finished)
     titled = old.description.title == new.description.title != UNTITLED
-    if not (shared or titled or old_ids & new_ids):
+    if not (shared or titled or agreeing or new.runs == old.runs):
         raise InputError(
             "nothing shows that they are one study: they share no title (from --study), no run "
-            f"and no reference_mae. {cure}"
+            f"with the same mae and no reference_mae. {cure}"
         )
 
 

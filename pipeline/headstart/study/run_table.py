@@ -46,6 +46,7 @@ class RunTable:
     labels: Mapping[str, str]
     """Its one value of `study`, `dataset`, `test_set`, `level` or `baseline`, where it has one."""
     ignored: tuple[str, ...]
+    left_out: tuple[str, ...]
 
 
 def read_runs(path: Path, known: Iterable[ModelInfo] = (), sheet: str | None = None) -> RunTable:
@@ -59,7 +60,7 @@ def read_runs(path: Path, known: Iterable[ModelInfo] = (), sheet: str | None = N
         **{name: _keywords(table, name, words) for name, words in _KEYWORDS.items()},
         "model": _model_ids(table, known),
         **{name: table.integers(name, _COUNTED) for name in _COUNTS},
-        **{name: table.numbers(name, _KCAL_PER) for name in _ERRORS},
+        **table.energies(_ERRORS, _KCAL_PER),
         **{name: table.numbers(name, {"s": 1.0, "seconds": 1.0}) for name in _SECONDS},
         **{name: table.texts(name) for name in _TEXTS},
         "early_stopped": table.flags("early_stopped"),
@@ -81,7 +82,7 @@ def read_runs(path: Path, known: Iterable[ModelInfo] = (), sheet: str | None = N
                 "`seed` column."
             )
         runs[run.id] = run
-    return RunTable(path, tuple(runs.values()), labels, table.ignored)
+    return RunTable(path, tuple(runs.values()), labels, table.ignored, table.left_out)
 
 
 def _run(table: Table, row: int, cells: dict[str, object], core_hours: float | None) -> Run:
@@ -99,6 +100,13 @@ def _run(table: Table, row: int, cells: dict[str, object], core_hours: float | N
                 row, "core_hours", "train_cpu_seconds is given too. Keep one of them."
             )
         cells["train_cpu_seconds"] = core_hours * 3600
+    on_gpu = cells.get("device") == "cuda"
+    if on_gpu and "train_cpu_seconds" in cells and not cells.get("device_seconds"):
+        problem = "a run on cuda is charged by its `device_seconds`, not by its CPU time."
+        raise table.fault(row, "device", f"{problem} Give those, or leave its cost empty.")
+    if cells.get("device_seconds") and not (on_gpu or "train_cpu_seconds" in cells):
+        problem = "counts only for a run on a GPU. Write `cuda` in a `device` column"
+        raise table.fault(row, "device_seconds", f"{problem}, or give train_cpu_seconds.")
     if failed:
         cells.setdefault("failure", "No cause was given.")
     if str(cells.get("variant")).casefold() == MAIN:

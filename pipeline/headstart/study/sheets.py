@@ -59,9 +59,7 @@ def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
     line = 1
     try:
         for cells in reader:
-            is_remark = cells and cells[0].startswith(("# ", "```")) and not any(cells[1:])
-            if not is_remark:
-                yield f"line {line}", cells
+            yield f"line {line}", cells
             line = reader.line_num + 1
     except csv.Error as error:
         raise InputError(f"{path}, line {line}: {error}. Is a quotation mark unclosed?") from None
@@ -116,7 +114,7 @@ def _json_rows(path: Path, text: str) -> Iterator[Row]:
         if path.suffix.lower() == ".jsonl":
             lines = (f"{line}," if line.strip() else "" for line in text.split("\n"))
             text = "[" + "\n".join(lines).rstrip().removesuffix(",") + "]"
-        records = _records(json.loads(text))
+        records = _with_shared(json.loads(text))
     except json.JSONDecodeError as error:
         raise InputError(
             f"{path}, line {error.lineno}: is not valid JSON ({error.msg}). JSON allows no "
@@ -132,11 +130,28 @@ def _json_rows(path: Path, text: str) -> Iterator[Row]:
     return _numbered(names, [[record.get(name) for name in names] for record in records])
 
 
+def _with_shared(data: Any) -> list[dict[Any, object]] | None:
+    """What a file states once beside its rows, such as a unit, holds for each of them."""
+    if not isinstance(data, dict):
+        return _records(data)
+    has_rows = any(isinstance(value, list) for value in data.values())
+    kind = list if has_rows else dict
+    records = _records({key: value for key, value in data.items() if isinstance(value, kind)})
+    shared = {key: value for key, value in data.items() if not isinstance(value, kind)}
+    shared.pop("schema", None)  # pandas' own
+    for group in [value for value in shared.values() if isinstance(value, dict)]:
+        shared = group | shared
+    return records and [
+        record | {key: value for key, value in shared.items() if record.get(key) is None}
+        for record in records
+    ]
+
+
 def _records(data: Any) -> list[dict[Any, object]] | None:
     """A list of objects, bare or under one key, or a table in one of pandas' layouts."""
     if isinstance(data, list):
         return data if all(isinstance(record, dict) for record in data) else None
-    if not isinstance(data, dict):
+    if not (isinstance(data, dict) and data):
         return None
     match data:
         case {"columns": list(names), "data": list(rows)} if all(type(r) is list for r in rows):
