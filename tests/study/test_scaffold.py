@@ -8,7 +8,8 @@ from headstart.errors import InputError
 from headstart.report.binding import bind
 from headstart.report.facts import load_facts
 from headstart.report.markup import plain_text
-from headstart.report.verify.sources import typed_numbers
+from headstart.report.starter import starter_article
+from headstart.report.verify.typed import typed_numbers
 from headstart.results.file import write_results
 from headstart.study.importing import import_table
 from headstart.study.origin import public_requirement
@@ -26,7 +27,7 @@ COMMIT = {"vcs_info": {"vcs": "git", "commit_id": "abc123", "requested_revision"
 def start(tmp_path):
     def start(rows="a,delta,10,1,"):
         (tmp_path / "runs.csv").write_text(HEADER + rows)
-        create_folder(tmp_path / "new", tmp_path / "runs.csv")
+        create_folder(tmp_path / "new", tmp_path / "runs.csv", article=starter_article)
         return tmp_path / "new"
 
     return start
@@ -38,14 +39,14 @@ def contents(folder):
 
 def test_a_results_file_is_taken_whole(tmp_path):
     write_results(tmp_path / "mine.parquet", synthetic_results())
-    create_folder(tmp_path / "new", tmp_path / "mine.parquet")
+    create_folder(tmp_path / "new", tmp_path / "mine.parquet", article=starter_article)
     taken = tmp_path / "new" / "data" / "results.parquet"
     assert taken.read_bytes() == (tmp_path / "mine.parquet").read_bytes()
     assert not bind((tmp_path / "new/site/index.md").read_text(), load_facts(taken)).faults
 
 
 def test_the_example_is_the_repositorys_own(tmp_path):
-    create_folder(tmp_path)
+    create_folder(tmp_path, article=starter_article)
     data = ("study.toml", "molecules.parquet", "results.parquet", "README.md")
     for name in ("site/index.md", "site/results.md", *(f"data/{name}" for name in data)):
         assert not (tmp_path / name).is_symlink()
@@ -59,6 +60,10 @@ def test_the_example_is_the_repositorys_own(tmp_path):
         ("a,delta,10,1,", "has 1 finished run, of a. With the head start, the lowest"),
         ("a,direct,10,2,\nb,delta,20,1,", "lowest error of the study comes with the head start"),
         ("a,direct,10,1,\na,delta,10,1,", "No result with the head start is below"),
+        (
+            "a,direct,10,2,\nb,direct,10,2,\na,delta,10,1,\nb,delta,10,,failed",
+            "comes with the head",
+        ),
         ("a,direct,10,,failed", "has 0 finished runs. The results page"),
     ],
 )
@@ -68,6 +73,16 @@ def test_the_starter_article_is_true_of_any_table(start, rows, says):
     bound = bind(source, load_facts(folder / "data" / "results.parquet"))
     assert (bound.faults, list(typed_numbers(source))) == ((), [])
     assert says in plain_text(bound.markdown)
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, 3), (3, 1)])
+def test_the_starters_claim_fails_once_the_results_turn(start, tmp_path, before, after):
+    folder = start(f"a,direct,10,2,\na,delta,10,{before},")
+    (tmp_path / "runs.csv").write_text(f"{HEADER}a,direct,10,2,\na,delta,10,{after},")
+    import_table(tmp_path / "runs.csv", folder / "data" / "results.parquet", replace=True)
+    source = (folder / "site" / "index.md").read_text()
+    (fault,) = bind(source, load_facts(folder / "data" / "results.parquet")).faults
+    assert "false claim" in fault.message
 
 
 def test_the_starter_study_file_changes_nothing_until_it_is_edited(start, tmp_path):

@@ -4,6 +4,8 @@ from pathlib import Path
 
 import click
 
+from headstart.layout import RESULTS
+
 _FILE = click.Path(dir_okay=False, path_type=Path)
 _EXISTING_FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
 
@@ -29,12 +31,13 @@ def init(
     """Make a study folder that builds at once."""
     import shlex
 
+    from headstart.report.starter import starter_article
     from headstart.study.scaffold import create_folder
 
     if (study or sheet) and not table:
         raise click.UsageError("--study and --sheet describe a table. Name it with --from.")
-    for remark in create_folder(folder, table, study, sheet=sheet, bundle=bundle):
-        click.echo(remark)
+    done = create_folder(folder, table, study, article=starter_article, sheet=sheet, bundle=bundle)
+    click.echo("\n".join(done))
     click.echo(f"Next:\n  cd {shlex.quote(str(folder))}\n  mkdocs serve")
 
 
@@ -44,7 +47,7 @@ def init(
 @click.option(
     "--output",
     type=_FILE,
-    help="[default: results.parquet beside the study file, or data/results.parquet]",
+    help=f"[default: {RESULTS.name} beside the study file, or {RESULTS}]",
 )
 @_sheet
 @click.option("--replace", is_flag=True, help="Replace runs that exist with other results.")
@@ -67,7 +70,7 @@ def import_(
     from headstart.study.importing import import_table
     from headstart.study.spec import read_study
 
-    output = output or (study.parent if study else Path("data")) / "results.parquet"
+    output = output or (study.with_name(RESULTS.name) if study else RESULTS)
     spec = read_study(study) if study else None
     done = import_table(table, output, spec, sheet=sheet, replace=replace, same_study=same_study)
     click.echo("\n".join(done.remarks(output)))
@@ -75,7 +78,7 @@ def import_(
 
 @click.command()
 @click.argument("article", type=_FILE, required=False)
-@click.option("--results", type=_FILE, help="[default: the site's, data/results.parquet]")
+@click.option("--results", type=_FILE, help=f"[default: the site's, {RESULTS}]")
 @_config
 @click.option(
     "--build",

@@ -5,14 +5,17 @@ import json
 import os
 import re
 import tempfile
+from collections.abc import Callable
 from contextlib import suppress
 from importlib.metadata import distribution
 from pathlib import Path
 
 from headstart.errors import InputError, listing
 from headstart.files import atomic_write
+from headstart.layout import DOWNLOAD, RESULTS
 from headstart.results.description import Description
 from headstart.results.file import is_results_file, read_results
+from headstart.results.schema import Results
 from headstart.study.importing import import_table
 from headstart.study.origin import PACKAGE, public_requirement, repacked_wheel
 from headstart.study.spec import read_study
@@ -21,8 +24,8 @@ STARTER = PACKAGE / "templates" / "starter"
 EXAMPLE = PACKAGE / "example"
 """Links to the repository's own files, which a wheel holds as files."""
 
-_RESULTS = "data/results.parquet"
-_DOWNLOAD = "site/results.parquet"
+_RESULTS = RESULTS.as_posix()
+_DOWNLOAD = f"site/{DOWNLOAD}"
 # A new repository often has these already, and the site builds without ours.
 _DISPENSABLE = ("README.md", ".gitignore")
 
@@ -34,12 +37,17 @@ def create_folder(
     table: Path | None = None,
     study: Path | None = None,
     *,
+    article: Callable[[Results], str],
     sheet: str | None = None,
     bundle: bool = False,
 ) -> list[str]:
-    """Write the study into `folder` and say what was done. No existing file is changed."""
+    """Write the study into `folder` and say what was done. No existing file is changed.
+
+    `article` writes the first article about a user's own runs.
+    """
     if table:
-        files, description, remarks = _own_study(folder, table, study, sheet)
+        files, results, remarks = _own_study(folder, table, study, sheet)
+        files["site/index.md"], description = article(results).encode(), results.description
     else:
         files, description, remarks = _example()
     installation, origin = _installation(bundle)
@@ -81,20 +89,19 @@ def _example() -> tuple[Files, Description, list[str]]:
 
 def _own_study(
     folder: Path, table: Path, study: Path | None, sheet: str | None
-) -> tuple[Files, Description, list[str]]:
+) -> tuple[Files, Results, list[str]]:
     stated = read_study(study) if study else None
     if is_results_file(table):
-        description, remarks = read_results(table).description, []
+        results, remarks = read_results(table), []
         files = {_RESULTS: table.read_bytes()}
     else:
         with tempfile.TemporaryDirectory() as scratch:
             output = Path(scratch, "results.parquet")
             imported = import_table(table, output, stated, sheet=sheet)
             files = {_RESULTS: output.read_bytes()}
-        description, remarks = imported.results.description, imported.remarks(folder / _RESULTS)
-    files["site/index.md"] = (STARTER / "index.md").read_bytes()
-    files["data/study.toml"] = study.read_bytes() if study else _study_file(description)
-    return files, description, remarks
+        results, remarks = imported.results, imported.remarks(folder / _RESULTS)
+    files["data/study.toml"] = study.read_bytes() if study else _study_file(results.description)
+    return files, results, remarks
 
 
 def _study_file(description: Description) -> bytes:
