@@ -38,10 +38,10 @@ def test_values_and_claims_are_recorded_in_order_with_their_lines():
         '{{ literal("2014") }} {{ name("schnet") }}'
     )
     bound = bind(source, FACTS, "a.md")
-    assert [(v.kind, v.value, v.text, v.unit, v.place.line) for v in bound.values] == [
-        ("number", 1.25, "1.25", "kcal/mol", 8),
-        ("literal", "2014", "2014", "", 10),
-        ("name", "schnet", "SCHNET", "", 10),
+    assert [(v.kind, v.value, v.text, v.place.line) for v in bound.values] == [
+        ("number", 1.25, "1.25", 8),
+        ("literal", "2014", "2014", 10),
+        ("name", "schnet", "SCHNET", 10),
     ]
     [claim] = bound.claims
     assert (claim.holds, claim.wording, str(claim.place)) == (True, "It falls to 1.25.", "a.md:5")
@@ -96,6 +96,17 @@ def test_every_fault_is_collected_with_the_actual_values():
         (f"{{% claim {DELTA} %}}x{{% endclaim %}}", "must be true or false"),
         (f"{{% claim beats({DELTA} / 2, {DIRECT}) %}}x{{% endclaim %}}", "only errors"),
         (f"{{% claim beats({DELTA}, {DIRECT}) %}}x{{% endclaim %}}", "noise is unknown"),
+        ('{{ interval("schnet", "delta") | float }}', "not '0.0985 to 15.9'"),
+        ('{{ best_point("delta") | int }}', "a number is needed"),
+        ('{{ name("schnet") | float }}', "a number is needed"),
+        ('{{ "many" | int }}', "many"),
+        (f"{{{{ 1 - ({DELTA} / {DIRECT}) | percent }}}}", "in brackets"),
+        (f"{{{{ {DELTA} / {DIRECT} | percent }}}}", "in brackets"),
+        ('{{ mae("schnet", "delta", size=1, size=2) }}', "repeated: size"),
+        ("{% macro m(a, a) %}{% endmacro %}", "duplicate argument 'a'"),
+        ("{% for x in [1] %}" * 25 + "{% endfor %}" * 25, "nested"),
+        ("{% claim true %}<div>It helps.</div>{% endclaim %}", "cannot be marked"),
+        ("{% claim true %}\n```\nIt helps.\n```\n{% endclaim %}", "cannot be marked"),
         ("{% claim true %}x", "no endclaim"),
         ("{% endclaim %}", "no claim before"),
         ('{% include "../pyproject.toml" %}', "no template"),
@@ -156,8 +167,26 @@ def test_a_claim_may_span_blocks():
         ("p", "One two."),
         ("li", "a"),
         ("li", "b"),
+        ("th", "x"),
+        ("td", "y"),
     ]
-    assert words(page.td) == "y"
+
+
+@pytest.mark.parametrize(
+    ("body", "marked"),
+    [
+        ('!!! tip "It *helps*"\n\n    Much.', ["It helps", "Much."]),
+        ('???+ note "It helps"\n    Much.', ["It helps", "Much."]),
+        ("a|b\n-|-\n`x|y`|{{ count('models') }}", ["a", "b", "x|y", "1"]),
+        ("> | a | b |\n> |:--|--:|\n> | x \\| y | |", ["a", "b", "x | y"]),
+        ("Term\n:   Meaning", ["Term", "Meaning"]),
+        ("The size |x| falls.", ["The size |x| falls."]),
+    ],
+)
+def test_all_the_wording_of_a_claim_is_marked(body, marked):
+    page = read(f"{{% claim true %}}\n{body}\n{{% endclaim %}}", STUDY)
+    assert [words(span.extract()) for span in page.select("[data-hs-claim]")] == marked
+    assert words(page) == ""
 
 
 def test_loops_macros_and_tables():
@@ -173,7 +202,11 @@ def test_notes_bind_numbers_and_report_their_own_place():
     assert (
         words(read(include, described(STUDY, notes={"split": f"*{{{{ {DELTA} }}}}*"})).em) == "1.25"
     )
-    for note, message in [("\n{{ typo }}", "typo"), (f"\n{include}", "without end")]:
+    for note, message in [
+        ("\n{{ typo }}", "typo"),
+        (f"\n{include}", "without end"),
+        ("\n{{ count(what=1, what=2) }}", "repeated"),
+    ]:
         faults = bind(include, Facts(described(STUDY, notes={"split": note}))).faults
         assert faults[0].place == ("notes.split", 2)
         assert message in faults[0].message

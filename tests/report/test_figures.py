@@ -86,6 +86,14 @@ def test_a_gap_breaks_the_line_and_is_named_in_the_table():
     assert (first[1], second[2]) == ("failed", "missing")
 
 
+@pytest.mark.parametrize("name", ["learning-curves", "error-ratio"])
+@pytest.mark.parametrize(("second_seed", "is_cut"), [(1.01, False), (2.0, True)])
+def test_the_note_says_when_a_bar_is_cut_off(name, second_seed, is_cut):
+    seeds = list(enumerate((1.0, second_seed)))
+    runs = [run("a", t, 100, mae, seed) for t in ("direct", "delta") for seed, mae in seeds]
+    assert ("cut off" in chart(Facts(imported(*runs)), name).note) is is_cut
+
+
 def test_a_model_keeps_its_look_when_another_has_no_runs():
     results = with_gaps(synthetic_results(), ("m0", "delta"), ("none",))
     facts = Facts(results)

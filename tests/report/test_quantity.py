@@ -51,6 +51,22 @@ def test_arithmetic_keeps_full_precision_and_the_source():
     assert ((1 / one).unit, (1 / one).anchor) == ("", "table")
 
 
+def test_core_hours_and_gpu_hours_do_not_mix():
+    cpu, gpu = Quantity(4.0, "core-hours"), Quantity(1.0, "GPU-hours")
+    for mixed in (
+        lambda: gpu < cpu,
+        lambda: gpu == cpu,
+        lambda: cpu / gpu,
+        lambda: cpu + gpu,
+        lambda: 2 * gpu < cpu / 2,
+        lambda: gpu * Quantity(2.0, "×") < cpu,
+    ):
+        with pytest.raises(InputError, match="different units"):
+            mixed()
+    assert gpu < 2
+    assert ((cpu / cpu).unit, (cpu * 60).unit) == ("", "core-hours")
+
+
 def test_a_misspelt_id_does_not_make_unequal_true():
     with pytest.raises(InputError, match="Did you mean 'schnet'"):
         _ = Name("mace", "MACE", ("mace", "schnet")) != "shnet"

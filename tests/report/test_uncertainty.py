@@ -1,5 +1,7 @@
 """Simulated studies whose true error is known."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from scipy.stats import t
@@ -76,6 +78,22 @@ def test_one_seed_borrows_from_the_nearest_size_with_several():
     facts = Facts(imported(*runs))
     spread = facts.spread(facts.point("a", "delta", 1000))
     assert (spread.source.size, spread.deviation) == (300, pytest.approx(0.02**0.5))
+
+
+def test_seeds_that_agree_exactly_measure_no_spread_and_lend_none():
+    maes = {10: (0.9, 1.1), 100: (0.5, 0.5), 1000: (0.3,)}
+    runs = [run("a", "delta", n, mae, seed) for n in maes for seed, mae in enumerate(maes[n])]
+    facts = Facts(imported(*runs))
+    assert error_interval(facts.estimate(facts.point("a", "delta", 100))) is None
+    assert facts.spread(facts.point("a", "delta", 1000)).source.size == 10
+    assert error_interval(estimate(Facts(imported(*runs[2:])), "a")) is None
+
+
+def test_identical_runs_with_stored_errors_keep_the_noise_of_the_test_set():
+    results = simulate(np.random.default_rng(4), (1,), 0.1).results
+    twice = (*results.runs, results.runs[0].model_copy(update={"seed": 1}))
+    low, high = error_interval(estimate(Facts(replace(results, runs=twice))))
+    assert 1.1 < high / low < 1.4
 
 
 def test_with_nothing_to_borrow_nothing_is_known():

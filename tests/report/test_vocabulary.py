@@ -8,7 +8,7 @@ from headstart.report.binding import bind, evaluate
 from headstart.report.facts import Facts
 from headstart.report.vocabulary import molecule_size
 from headstart.report.vocabulary.worth import size_needed
-from tests.report.studies import imported, read, run, with_gaps, words
+from tests.report.studies import imported, read, run, words
 from tests.synthetic import synthetic_results
 
 # model, target, size: error, training hours. The baseline takes an hour for 100 structures.
@@ -89,6 +89,8 @@ def holds(expression, results=STUDY):
         ('(1 - mae("a", "delta") / mae("a", "direct")) | percent', "50%"),
         ('mae("a", "delta", 100) | digits(2)', "2.8"),
         ('reference_range("delta") | round', "20 to 22"),
+        ('mae("a", "delta", 100) | int', "2"),
+        ('mae("a", "delta", 100) | float', "2.83"),
     ],
 )
 def test_quantities(expression, text):
@@ -116,20 +118,6 @@ def test_claims(expression, truth):
     assert holds(expression) is truth
 
 
-@pytest.mark.parametrize(
-    "claim",
-    [
-        "head_start_helps()",
-        'beats_all("m2", "delta", 500)',
-        'at_every_size(curve("m0", "delta"), "lower", curve("m0", "direct"))',
-    ],
-)
-def test_every_does_not_pass_over_a_failed_run(claim):
-    results = with_gaps(synthetic_results(), ("m0", "delta", 500), ("none",))
-    [fault] = bind(f"{{% claim {claim} %}}So.{{% endclaim %}}", Facts(results)).faults
-    assert "Model A, delta, 500 structures failed" in fault.message
-
-
 def test_data_needed_follows_the_running_minimum_and_never_extrapolates():
     sizes, errors = [100, 200, 400, 1600], [8, 4, 5, 1]
     assert size_needed(sizes, errors, 4) == (200, "")
@@ -145,6 +133,7 @@ def test_gpu_runs_have_a_frontier_of_their_own():
     )
     assert printed('frontier("delta") | map(attribute="model") | list', results) == "A"
     assert printed('frontier("delta", "cuda") | map(attribute="model") | list', results) == "G"
+    assert holds('on_frontier("g", "delta") and on_frontier("a", "delta")', results)
     cost = evaluate('cost("g", "delta")', Facts(results))
     assert (cost.value, cost.unit) == (0.01, "GPU-hours")
 

@@ -62,7 +62,7 @@ def _place_of(error: BaseException, path: str) -> Place:
 def bind(source: str, facts: Facts, path: str = "page", links: Links | None = None) -> Bound:
     """Every fault of the page is collected in the answer; none is raised."""
     links = links or Links()
-    log = Recorder(links)
+    log = Recorder(facts, links)
     environment = _environment(facts, links, log)
     markdown = ""
     try:
@@ -80,7 +80,7 @@ def bind(source: str, facts: Facts, path: str = "page", links: Links | None = No
 
 def evaluate(expression: str, facts: Facts) -> Quantity:
     """The one number that an expression stands for."""
-    environment = _environment(facts, Links(), Recorder(Links()))
+    environment = _environment(facts, Links(), Recorder(facts, Links()))
     try:
         answer = environment.compile_expression(expression, undefined_to_none=False)()
         if isinstance(answer, tuple | list):

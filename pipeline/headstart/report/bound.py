@@ -6,7 +6,6 @@ from typing import Literal, NamedTuple, Protocol
 
 from headstart.errors import InputError
 from headstart.report.cache import Cache
-from headstart.report.quantity import Limit
 
 Kind = Literal["number", "name", "text", "literal"]
 _PLACEHOLDER = re.compile(r'<figure [^<>]*data-hs-slot="(\d+)"[^<>]*></figure>')
@@ -38,9 +37,7 @@ class Value:
     text: str
     kind: Kind
     place: Place
-    unit: str = ""
     label: str = ""
-    bound: Limit = ""
 
 
 @dataclass(frozen=True)
@@ -67,8 +64,6 @@ class Drawable(Protocol):
 class Figure:
     id: str
     kind: Literal["table", "chart"]
-    expression: str
-    place: Place
     content: Drawable
 
     def html(self, cache: Cache | None = None) -> str:

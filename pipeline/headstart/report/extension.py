@@ -18,6 +18,7 @@ from markdown.preprocessors import Preprocessor
 from markdown.treeprocessors import Treeprocessor
 
 from headstart.errors import InputError
+from headstart.layout import CACHE, DOWNLOAD, RESULTS
 from headstart.report.bound import fill_placeholders
 from headstart.report.cache import TEMPLATES, Cache, file_digest
 from headstart.report.syntax import binds
@@ -26,7 +27,6 @@ if TYPE_CHECKING:
     from headstart.report.facts import Facts
 
 RESULTS_PAGE = "results.md"
-DOWNLOAD = "results.parquet"
 _LAST = -100
 
 
@@ -97,7 +97,7 @@ def _facts(path: Path, digest: str) -> "Facts":
 
 def _render(page: _Page, text: str, results: Path) -> tuple[str, list[str]]:
     """The bound Markdown, and the HTML of its figures."""
-    cache = Cache(page.root / ".cache" / "headstart")
+    cache = Cache(page.root / CACHE)
     digest = file_digest(results) if results.is_file() else ""
     # The generator has cut off the front matter. Blank lines in its place keep line numbers true.
     file = page.docs / page.source
@@ -169,7 +169,7 @@ class _LastStep(Treeprocessor):
 
 class HeadstartExtension(Extension):
     def __init__(self, **settings: str) -> None:
-        self.config = {"results": ["data/results.parquet", "The results file, from mkdocs.yml"]}
+        self.config = {"results": [str(RESULTS), "The results file, from mkdocs.yml"]}
         super().__init__(**settings)
 
     def extendMarkdown(self, md: Markdown) -> None:  # noqa: N802

@@ -1,7 +1,7 @@
 """A results file, arranged by point: one model, target and training size, over its seeds."""
 
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
@@ -21,6 +21,7 @@ from headstart.results.schema import Results, Run
 
 Subset = Literal["all", "interpolation", "extrapolation"]
 SUBSETS: tuple[Subset, ...] = get_args(Subset)
+Gap = Literal["missing", "failed"]
 Id = str | Name
 Size = int | Quantity | None
 
@@ -93,10 +94,11 @@ class Facts:
         for run in sorted(results.finished, key=position):
             grouped[Key.of(run.id)].append(run)
         self.points = {key: Point(key, tuple(runs)) for key, runs in grouped.items()}
-        self.gaps: dict[Key, Literal["missing", "failed"]] = {}
-        """Points of which at least one seed did not finish."""
-        self.gaps.update((Key.of(run), "missing") for run in results.missing)
-        self.gaps.update((Key.of(run.id), "failed") for run in results.failed)
+        self._unfinished: dict[RunId, Gap] = dict.fromkeys(results.missing, "missing")
+        self._unfinished.update((run.id, "failed") for run in results.failed)
+        self.gaps = {Key.of(run): state for run, state in self._unfinished.items()}
+        """Points of which at least one seed did not finish. A failure outweighs a missing seed."""
+        self._keys = list(dict.fromkeys([*self.points, *self.gaps]))
         self._estimates: dict[tuple[Key, Subset], Estimate] = {}
 
     @cached_property
@@ -107,25 +109,37 @@ class Facts:
     def model(self, model: Id) -> ModelInfo:
         return self.models[choose("model", model, self.models)]
 
-    def select(
+    def planned(
         self, model: Id | None = None, target: Id | None = None, size: Size = None
-    ) -> list[Point]:
-        """The main points that match, by model and rising size."""
+    ) -> list[Key]:
+        """The main points that match, whether they finished, failed or are still to run."""
         wanted_model = None if model is None else self.model(model).id
         wanted_target = None if target is None else choose("target", target, TARGETS)
         return [
-            point
-            for key, point in self.points.items()
+            key
+            for key in self._keys
             if key.variant == MAIN
             and wanted_model in (None, key.model)
             and wanted_target in (None, key.target)
             and (size is None or size == key.size)
         ]
 
-    def require(
+    def select(
         self, model: Id | None = None, target: Id | None = None, size: Size = None
     ) -> list[Point]:
-        """Like `select`, but there must be some."""
+        """Those that have finished, by model and rising size."""
+        return [self.points[key] for key in self.planned(model, target, size) if key in self.points]
+
+    def require(
+        self,
+        model: Id | None = None,
+        target: Id | None = None,
+        size: Size = None,
+        strict: bool = False,
+    ) -> list[Point]:
+        """Like `select`, but there must be some; if `strict`, all that were planned."""
+        if strict:
+            self.refuse_gaps(self.planned(model, target, size))
         if points := self.select(model, target, size):
             return points
         asked = ", ".join(str(part) for part in (model, target, size) if part is not None)
@@ -133,18 +147,44 @@ class Facts:
         others = f" Finished sizes: {listing(sizes, 20)}." if sizes else ""
         raise UnavailableError(f"no run has finished for {asked or 'this study'}.{others}")
 
-    def planned_sizes(self, target: Target) -> list[int]:
-        """The columns of a table: sizes that finished, failed or are still to run."""
-        keys = [*self.points, *self.gaps]
-        return sorted({key.size for key in keys if key.target == target and key.variant == MAIN})
+    def refuse_gaps(self, keys: Iterable[Key]) -> None:
+        """An answer over several points must not change because one of them has no result."""
+        if absent := [key for key in keys if key not in self.points]:
+            raise UnavailableError(
+                f"{self._absence(absent[0])} To go by the finished runs, add strict=false."
+            )
+
+    def _absence(self, key: Key) -> str:
+        state = "failed" if self.gaps.get(key) == "failed" else "has not been run"
+        return f"{self.title(key)} {state}."
+
+    def lost_seeds(self, runs: Iterable[RunId]) -> str:
+        """What to add to the label of a number that lacks some seeds of its points."""
+        used = set(runs)
+        keys = set(map(Key.of, used))
+        lost = Counter(
+            state
+            for run, state in self._unfinished.items()
+            if Key.of(run) in keys and run not in used
+        )
+        counts = [f"{count} {state} seed{'s' * (count > 1)}" for state, count in lost.items()]
+        return f" (without {' and '.join(counts)})" if lost else ""
+
+    def planned_sizes(self, target: Id | None, model: Id | None = None) -> list[int]:
+        return sorted({key.size for key in self.planned(model, target)})
+
+    def largest_size(self, target: Id | None, model: Id | None = None) -> int:
+        """The default size. It goes by the plan, so that a gap cannot put another in its place."""
+        if not (sizes := self.planned_sizes(target, model)):
+            self.require(model, target)
+        return sizes[-1]
 
     def point(self, model: Id, target: Id, size: Size = None, variant: Id = MAIN) -> Point:
-        """Without a size, the model's largest."""
         if size is None:
-            size = self.require(model, target)[-1].key.size
+            size = self.largest_size(target, model)
         if isinstance(size, bool) or not isinstance(size, int | Quantity) or size != int(size):
             raise InputError(f"a training size is a whole number such as 1000, not {size!r}")
-        variants = dict.fromkeys([MAIN, *(key.variant for key in [*self.points, *self.gaps])])
+        variants = dict.fromkeys([MAIN, *(key.variant for key in self._keys)])
         key = Key(
             self.model(model).id,
             choose("target", target, TARGETS),
@@ -154,8 +194,7 @@ class Facts:
         if key in self.points:
             return self.points[key]
         if key in self.gaps or key.variant != MAIN:
-            state = "failed" if self.gaps.get(key) == "failed" else "has not been run"
-            raise UnavailableError(f"{self.title(key)} {state}.")
+            raise UnavailableError(self._absence(key))
         return self.require(key.model, key.target, key.size)[0]
 
     def title(self, key: Key) -> str:
@@ -190,13 +229,15 @@ class Facts:
         }
 
     def spread(self, point: Point, subset: Subset = "all") -> Spread | None:
-        """The point's own, or else that of the model's nearest size with several seeds."""
+        """The point's own, or else that of the model's nearest size whose seeds differ."""
+        if own := seed_spread(point.maes(subset), point.key):
+            return own
         lenders = sorted(
-            [point, *self.select(point.key.model, point.key.target)],
+            self.select(point.key.model, point.key.target),
             key=lambda other: round(abs(math.log(other.key.size / point.key.size)), 9),
         )
         spreads = (seed_spread(other.maes(subset), other.key) for other in lenders)
-        return next(filter(None, spreads), None)
+        return next((spread for spread in spreads if spread and spread.deviation), None)
 
     def estimate(self, point: Point, subset: Subset = "all") -> Estimate:
         if (point.key, subset) not in self._estimates:
@@ -206,9 +247,10 @@ class Facts:
             if point.errors and subset in self.masks and self.masks[subset].any():
                 errors = point.absolute_errors()[self.masks[subset]]
                 shares = molecule_shares(errors, self.molecules[subset])
-            self._estimates[point.key, subset] = Estimate(
-                fmean(maes), len(maes), self.spread(point, subset), shares
-            )
+            spread = self.spread(point, subset)
+            if spread and not spread.deviation and shares is None:
+                spread = None  # means that agree exactly may only have been rounded
+            self._estimates[point.key, subset] = Estimate(fmean(maes), len(maes), spread, shares)
         return self._estimates[point.key, subset]
 
 

@@ -7,14 +7,21 @@ from dataclasses import dataclass
 
 from markdown import markdown as convert
 
+from headstart.errors import InputError
+from headstart.layout import DOWNLOAD
 from headstart.report.bound import Value
 from headstart.report.quantity import Quantity
 from headstart.results.description import MAIN
 
 # Every ASCII sign that Markdown, one of its extensions, Jinja or HTML could give a meaning to.
 _ACTIVE = re.compile(r"""[!"#$&'()*+/:<=>@\[\\\]^_`{|}~]|(?<=-)-|(?<=\.)\.""")
-_BLOCK_START = re.compile(r"[ \t]*(?:(?:>|[-*+]\s|\d+\.\s|#+\s)[ \t]*)*")
-_NOT_PROSE = re.compile(r"\s*(?:$|\||<figure|<div|</div|!!!|\?\?\?|```|~~~|[-=*]{3,}\s*$)")
+_BLOCK_START = re.compile(r"[ \t]*(?:(?:>|[-*+:]\s|\d+\.\s|#+\s|\[\^[^\]]+\]:)[ \t]*)*")
+_FENCES = ("```", "~~~")
+_WORDLESS = re.compile(r"[\s|:=*-]*")
+_HTML_BLOCK = re.compile(r"</?(?:figure|div)\b")
+_TITLED = re.compile(r'(?:!!!|\?\?\?|===)[^"]*(?:"(.*)")?')
+_TABLE_RULE = re.compile(r"^(?=.*\|)(?=.*-)[ \t>|:-]+$", re.MULTILINE)
+_CELL = re.compile(r"(?:\\.|(`+).*?\1|[^|])+")
 _RUNS_NAMED = 3
 
 
@@ -24,7 +31,7 @@ class Links:
 
     results: str = "results/"
     article: str = "./"
-    download: str = "results.parquet"
+    download: str = DOWNLOAD
 
 
 @dataclass(frozen=True)
@@ -74,24 +81,35 @@ def value_html(value: Value, tip: str = "", address: str = "") -> str:
 
 
 def claim_html(body: str, expression: str, index: int) -> str:
-    """Wraps each paragraph, heading or list item, since a span cannot reach across them."""
+    """Wraps each paragraph, heading, item, title or cell, since a span cannot reach across them."""
     opening = f'<span data-hs-claim="{inert(expression)}" data-hs-index="{index}">'
+
+    def wrapped(text: str) -> str:
+        return re.sub(r"\S(?:.*\S)?", lambda words: f"{opening}{words[0]}</span>", text)
+
     lines: list[str] = []
-    continues = fenced = False
+    continues, has_table = False, _TABLE_RULE.search(body)
     for line in body.split("\n"):
-        fenced ^= line.lstrip().startswith(("```", "~~~"))
-        if fenced or _NOT_PROSE.match(line):
-            lines.append(line)
-            continues = False
-            continue
-        words = line[len(marker := _marker(line)) :].rstrip()
-        end = f"{words}</span>{line[len(marker) + len(words) :]}"
-        if continues and not marker.strip():
-            lines[-1] = "".join(lines[-1].rsplit("</span>", 1))
-            lines.append(marker + end)
+        rest = line[len(marker := _marker(line)) :]
+        joins, continues = continues and not marker.strip(), False
+        if rest.startswith(_FENCES) or (_HTML_BLOCK.match(rest) and plain_text(rest)):
+            raise InputError(
+                "wording in a code block or on a line of HTML cannot be marked as a claim, so "
+                "nothing could check it. Move the claim's tags so that they hold only text."
+            )
+        if title := _TITLED.match(rest):
+            if title[1]:
+                rest = rest[: title.start(1)] + wrapped(title[1]) + rest[title.end(1) :]
+        elif _WORDLESS.fullmatch(rest) or _HTML_BLOCK.match(rest):
+            pass
+        elif rest.startswith("|") or " | " in rest or (has_table and "|" in rest):
+            rest = _CELL.sub(lambda cell: wrapped(cell[0]), rest)
         else:
-            lines.append(marker + opening + end)
-        continues = "#" not in marker
+            rest, continues = wrapped(rest), "#" not in marker
+            if joins:
+                lines[-1] = "".join(lines[-1].rsplit("</span>", 1))
+                rest = rest.replace(opening, "", 1)
+        lines.append(marker + rest)
     return "\n".join(lines)
 
 

@@ -5,12 +5,13 @@ from collections import Counter
 from collections.abc import Iterable
 from typing import NamedTuple
 
-from headstart.report.facts import Facts, Id
+from headstart.report.facts import Facts, Id, Size
 from headstart.report.figures.method_tables import settings_text
 from headstart.report.markup import Html, Links, inert, link
 from headstart.report.quantity import Name, Quantity
 from headstart.report.uncertainty import Outcome
 from headstart.report.vocabulary import accuracy, claims, costs, study, worth
+from headstart.report.vocabulary.accuracy import Result
 from headstart.results.description import MAIN, Control, ModelInfo
 
 
@@ -93,8 +94,30 @@ class Outline:
     def seed_counts(self) -> list[Quantity]:
         return [accuracy.seeds(self._facts, *point.key) for point in self._facts.select()]
 
-    def rivals(self, target: Id) -> int:
-        return len(accuracy.ranking(self._facts, target))
+    def level_with(self, point: Result, size: Size = None) -> list[Result]:
+        """The other points of its target that have exactly its error."""
+        return [
+            accuracy.result(self._facts, other)
+            for other in self._facts.select(None, point.target, size)
+            if other.mean == point.mae.value and other.ids != point.mae.runs
+        ]
+
+    def beats_the_rest(self, point: Result) -> bool:
+        """Of those with a result at its size."""
+        field = self._facts.select(None, point.target, point.size)
+        others = [accuracy.result(self._facts, p) for p in field if p.ids != point.mae.runs]
+        return all(claims.outcome(point, other) == "lower" for other in others)
+
+    def without_result(self, target: Id, size: Size) -> list[Name]:
+        finished = {point.key.model for point in self._facts.select(None, target, size)}
+        return self._names(self._facts.models.keys() - finished)
+
+    def with_failed_seed(self, target: Id | None = None, size: Size = None) -> list[Name]:
+        keys = [point.key for point in self._facts.select(None, target, size)]
+        return self._names(key.model for key in keys if self._facts.gaps.get(key) == "failed")
+
+    def unpriced_winners(self, beyond_noise: bool) -> list[Name]:
+        return self._names(p.key.model for p in worth.unpriced_wins(self._facts, beyond_noise))
 
     def tuned(self, tuned: bool = True) -> list[Name]:
         return self._names(m.id for m in self._facts.models.values() if m.tuned == tuned)

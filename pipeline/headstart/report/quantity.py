@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 Limit = Literal["", "more than", "less than"]
 SIGNIFICANT_DIGITS = 3
+CORE_HOURS, GPU_HOURS = "core-hours", "GPU-hours"
 # A limit is rounded outwards, so that the printed statement stays true.
 _ROUNDING = {"": ROUND_HALF_EVEN, "more than": ROUND_FLOOR, "less than": ROUND_CEILING}
 _EXACT = Context(prec=400)
@@ -99,6 +100,7 @@ class Quantity:
     def _order(self, other: object) -> int:
         """The sign of self minus other. A limit decides that on one side only."""
         theirs = as_quantity(other)
+        _shared_unit(self, theirs)
         sign = (self.value > theirs.value) - (self.value < theirs.value)
         sides = {"": 0, "more than": 1, "less than": -1}
         open_towards = {sides[self.bound], -sides[theirs.bound]} - {0}
@@ -159,17 +161,40 @@ def as_quantity(value: object) -> Quantity:
     return Quantity(value)
 
 
+def _shared_unit(left: Quantity, right: Quantity) -> str:
+    """A plain number takes the unit of the other."""
+    if left.unit and right.unit and left.unit != right.unit:
+        raise InputError(f"{left.unit} and {right.unit} are different units, and cannot be mixed")
+    return left.unit or right.unit
+
+
+def _unit_of(operation: object, left: Quantity, right: Quantity) -> str:
+    if (left.unit == "%") != (right.unit == "%"):
+        raise InputError(
+            "a percentage cannot be calculated with a plain number. Put the whole calculation "
+            "in brackets, as in (1 - a / b) | percent, or take its .value"
+        )
+    if operation in (operator.add, operator.sub) or {left.unit, right.unit} == {
+        CORE_HOURS,
+        GPU_HOURS,
+    }:
+        return _shared_unit(left, right)
+    # Scaling keeps the unit, so that twice a GPU-hour is still no core-hour.
+    left_unit, right_unit = (part.unit.removesuffix("×") for part in (left, right))
+    if not right_unit:
+        return left_unit
+    return right_unit if operation is operator.mul and not left_unit else ""
+
+
 def _combine(operation: Callable[[float, float], float], one: object, other: object) -> Quantity:
     left, right = as_quantity(one), as_quantity(other)
     value = as_quantity(operation(left._exact(), right._exact())).value
-    units = {left.unit, right.unit} - {""}
-    keeps_unit = operation in (operator.add, operator.sub) and len(units) == 1
     sources = dict.fromkeys(
         part.label.removeprefix("Calculated from: ") for part in (left, right) if part.label
     )
     return Quantity(
         value,
-        units.pop() if keeps_unit else "",
+        _unit_of(operation, left, right),
         "Calculated from: " + "; ".join(sources) if sources else "",
         left.anchor or right.anchor,
         tuple(dict.fromkeys(left.runs + right.runs)),
@@ -181,6 +206,9 @@ class Range(NamedTuple):
 
     low: Quantity
     high: Quantity
+
+    def __str__(self) -> str:
+        return " to ".join(dict.fromkeys(end.text for end in self))
 
 
 @dataclass(frozen=True, eq=False)

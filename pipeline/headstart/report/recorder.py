@@ -7,6 +7,7 @@ from jinja2 import TemplateError, Undefined
 
 from headstart.errors import InputError
 from headstart.report.bound import Bound, Claim, Fault, Figure, Kind, Value, placeholder
+from headstart.report.facts import Facts
 from headstart.report.figures.chart import Chart
 from headstart.report.figures.table import Table
 from headstart.report.markup import (
@@ -67,10 +68,10 @@ def _argument(given: object) -> str:
 class Recorder:
     """The handlers that a rewritten template calls."""
 
-    def __init__(self, links: Links) -> None:
+    def __init__(self, facts: Facts, links: Links) -> None:
         self.tags: list[Tag] = []
         self.faults: list[Fault] = []
-        self._links = links
+        self._facts, self._links = facts, links
         self._values: list[Value] = []
         self._claims: list[Claim] = []
         self._figures: list[Figure] = []
@@ -125,7 +126,7 @@ class Recorder:
             case Html():
                 return answer.text
             case Table() | Chart():
-                return self._figure(answer, tag)
+                return self._figure(answer)
             case Range(low, high):
                 ends = {"low": low} if low.text == high.text else {"low": low, "high": high}
                 return " to ".join(
@@ -161,25 +162,17 @@ class Recorder:
         return value_html(self._values[-1])
 
     def _number(self, quantity: Quantity, tag: Tag) -> str:
+        quantity = replace(quantity, label=quantity.label + self._facts.lost_seeds(quantity.runs))
         self._values.append(
-            Value(
-                tag.text,
-                quantity.value,
-                quantity.text,
-                "number",
-                tag.place,
-                quantity.unit,
-                quantity.label,
-                quantity.bound,
-            )
+            Value(tag.text, quantity.value, quantity.text, "number", tag.place, quantity.label)
         )
         address = f"{self._links.results}#{quantity.anchor}" if quantity.anchor else ""
         return value_html(self._values[-1], origin(quantity), address)
 
-    def _figure(self, content: Table | Chart, tag: Tag) -> str:
+    def _figure(self, content: Table | Chart) -> str:
         if repeats := sum(figure.id.split("--")[0] == content.id for figure in self._figures):
             content = replace(content, id=f"{content.id}--{repeats + 1}")
-        self._figures.append(Figure(content.id, content.kind, tag.text, tag.place, content))
+        self._figures.append(Figure(content.id, content.kind, content))
         return placeholder(content.id, len(self._figures) - 1)
 
     def _check(self, number: int, caller: Body) -> str:
@@ -202,4 +195,8 @@ class Recorder:
         index = len(self._claims) - 1
         claim, body = self._claims[index], caller()
         self._claims[index] = replace(claim, wording=plain_text(body))
-        return claim_html(body, claim.expression, index)
+        try:
+            return claim_html(body, claim.expression, index)
+        except InputError as error:
+            self.faults.append(Fault(f"{claim.expression}: {error}", claim.place))
+            return body

@@ -1,11 +1,13 @@
 """What a page's tags may touch. Notes come from a results file, which anyone may have written."""
 
 import inspect
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from types import CodeType
 from typing import Any, NoReturn
 
-from jinja2 import StrictUndefined
+from jinja2 import StrictUndefined, TemplateSyntaxError
 from jinja2.environment import TemplateModule
 from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -45,6 +47,17 @@ class Sandbox(ImmutableSandboxedEnvironment):
         """An author's macro returns Markdown that is already bound, not text to escape."""
         answer = super().call(context, function, *args, **kwargs)
         return Html(answer) if isinstance(function, Macro) else answer
+
+    def _compile(self, source: str, filename: str) -> CodeType:
+        """Jinja leaves some mistakes, such as a repeated argument, for Python to find."""
+        try:
+            return super()._compile(source, filename)
+        except SyntaxError as error:
+            # The generated code ends with pairs of a template's line and its own.
+            pairs = re.findall(r"(\d+)=(\d+)", source.rpartition("debug_info")[2])
+            lines = [int(own) for own, python in pairs if int(python) <= (error.lineno or 0)]
+            message = re.sub(r"\bl_\d+_", "", error.msg)
+            raise TemplateSyntaxError(message, [1, *lines][-1], filename, filename) from None
 
 
 class Unknown(StrictUndefined):

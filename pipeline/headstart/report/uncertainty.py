@@ -15,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 CONFIDENCE = 0.95
+UNKNOWN_NOISE = "no spread between seeds was measured, so the noise is unknown"
 Outcome = Literal["lower", "higher", "tied", "unknown"]
 
 

@@ -1,7 +1,5 @@
 """Cells that several tables use."""
 
-from dataclasses import replace
-
 from headstart.report.facts import Facts, Key
 from headstart.report.figures.rendering import look
 from headstart.report.figures.table import Cell, Entry
@@ -11,7 +9,7 @@ from headstart.report.vocabulary.accuracy import interval, mae
 BORROWED = "†"
 _BORROWED_NOTE = (
     f"{BORROWED} One seed. Its interval borrows the relative spread between seeds from the "
-    "model's nearest size that has several."
+    "model's nearest size whose seeds differ."
 )
 
 
@@ -25,16 +23,20 @@ def gap_cell(facts: Facts, key: Key) -> Cell:
     return Cell(state, mark=state) if state else Cell()
 
 
+def seed_remark(facts: Facts, *keys: Key) -> str:
+    """For a figure from points of which some lack a seed."""
+    states = {facts.gaps[key] for key in keys if key in facts.gaps and key in facts.points}
+    return ", ".join(f"seed {state}" for state in sorted(states))
+
+
 def error_cell(facts: Facts, key: Key) -> Cell:
     if key not in facts.points:
         return gap_cell(facts, key)
     model, target, size, variant = key
     seeds = len(facts.points[key].runs)
     limits = maybe(interval, facts, model, target, size, variant=variant)
-    cell = Cell(mae(facts, model, target, size, variant=variant), limits)
-    if key in facts.gaps:
-        cell = replace(cell, remark=f"seed {facts.gaps[key]}")
-    return replace(cell, sign=BORROWED) if limits and seeds == 1 else cell
+    sign, remark = BORROWED if limits and seeds == 1 else "", seed_remark(facts, key)
+    return Cell(mae(facts, model, target, size, variant=variant), limits, sign=sign, remark=remark)
 
 
 def interval_notes(rows: list[list[Entry]]) -> list[str]:

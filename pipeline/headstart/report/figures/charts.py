@@ -43,9 +43,11 @@ def _interval_text(limits: Range | None) -> str:
     return f" (95% interval {limits.low} to {limits.high})" if limits else ""
 
 
-def _log_note(dots: Iterable[Dot]) -> str:
-    bars = any(dot.interval for dot in dots)
-    return "Both axes are logarithmic." + " Bars are 95% intervals." * bars
+def _log_note(dots: Iterable[Dot], y: Axis) -> str:
+    bars = [dot.interval for dot in dots if dot.interval]
+    clipped = any(low < y.domain[0] or high > y.domain[1] for low, high in bars)
+    cut = ", but those that reach the edge are cut off there" * clipped
+    return "Both axes are logarithmic." + f" Bars are 95% intervals{cut}." * bool(bars)
 
 
 def _curve_dot(facts: Facts, point: Point) -> Dot:
@@ -56,7 +58,7 @@ def _curve_dot(facts: Facts, point: Point) -> Dot:
         look(facts, point.key.model),
         point.key.size,
         point.mean,
-        tip + _interval_text(limits),
+        tip + _interval_text(limits) + facts.lost_seeds(point.ids),
         _ends(limits),
         _stretch(facts, point.key),
     )
@@ -82,14 +84,16 @@ def learning_curves(facts: Facts, targets: Sequence[Target]) -> Chart:
     for target, corners in references.items():
         if len(corners) == 1:
             corners = tuple((end, corners[0][1]) for end in x.domain)
-        summary = f"Learning curves. The lowest error is {accuracy.best_point(facts, target)}."
+        lowest = accuracy.lowest_errors(facts.select(None, target))
+        named = " and ".join(str(accuracy.result(facts, point)) for point in lowest)
+        summary = f"Learning curves. The lowest error is {named}."
         guide = Guide("No learning", "dashed", corners) if corners else None
         panels.append(Panel(TITLES[target], summary, x, y, dots[target], guide))
     return Chart(
         _chart_id("learning-curves", facts, targets),
         "Error against training size",
         tuple(panels),
-        _log_note(dot for each in dots.values() for dot in each),
+        _log_note((dot for each in dots.values() for dot in each), y),
     )
 
 
@@ -99,14 +103,14 @@ def _ratio_dot(facts: Facts, model: str, size: int, shift: float) -> Dot:
         look(facts, model),
         size * shift,
         ratio.value,
-        f"{ratio.label}: {ratio}×{_interval_text(limits)}",
+        f"{ratio.label}: {ratio}×{_interval_text(limits)}{facts.lost_seeds(ratio.runs)}",
         _ends(limits),
         sum(_stretch(facts, Key(model, target, size)) for target in TARGETS),
     )
 
 
 def error_ratio(facts: Facts, targets: Sequence[Target]) -> Chart:
-    ratios = printing.span(facts, worth.error_ratios(facts))
+    ratios = printing.span(facts, worth.error_ratios(facts, strict=False))
     paired = {model: own for model in facts.models if (own := worth.paired_sizes(facts, model))}
     x = size_axis("Training structures", sorted({n for own in paired.values() for n in own}))
     # The ratios of all models lie close together, so their bars would hide each other.
@@ -120,7 +124,7 @@ def error_ratio(facts: Facts, targets: Sequence[Target]) -> Chart:
     guide = Guide("No gain", "dashed", tuple((end, 1) for end in x.domain))
     summary = f"The ratio runs from {ratios.low} to {ratios.high}."
     panel = Panel("Higher: the head start helps more", summary, x, y, dots, guide)
-    note = _log_note(dots) + " Marks of one size are set slightly apart." * (len(paired) > 1)
+    note = _log_note(dots, y) + " Marks of one size are set slightly apart." * (len(paired) > 1)
     return Chart("chart-error-ratio", "Gain from the head start", (panel,), note)
 
 

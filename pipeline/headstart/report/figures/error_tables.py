@@ -11,8 +11,9 @@ from headstart.report.figures.cells import (
     gap_cell,
     interval_notes,
     model_cell,
+    seed_remark,
 )
-from headstart.report.figures.table import Cell, Entry, Table
+from headstart.report.figures.table import Cell, Entry, Mark, Table
 from headstart.report.quantity import Quantity, UnavailableError, maybe
 from headstart.report.uncertainty import compare
 from headstart.report.vocabulary import accuracy, molecule_size, worth
@@ -22,34 +23,30 @@ from headstart.results.description import MAIN, TARGETS, Target
 WORST_SHOWN = 10
 
 
-def _planned_models(facts: Facts, target: Target) -> list[str]:
-    planned = {key.model for key in [*facts.points, *facts.gaps] if key.target == target}
-    return [model for model in facts.models if model in planned]
-
-
 def learning_curves(facts: Facts, target: Target) -> Table:
     facts.require(None, target)
     sizes = facts.planned_sizes(target)
-    leaders = {size: maybe(accuracy.leaders, facts, target, size) or [] for size in sizes}
-
-    rivalled = [size for size in sizes if len(facts.select(None, target, size)) > 1]
+    marks: dict[Key, Mark] = {}
+    for size in sizes:
+        if len(field := facts.select(None, target, size)) > 1:
+            for leader in accuracy.leaders(facts, target, size, strict=False):
+                marks[Key(leader.value, target, size)] = "tied"
+            marks.update((point.key, "best") for point in accuracy.lowest_errors(field))
 
     def cell(model: str, size: int) -> Cell:
-        plain = error_cell(facts, Key(model, target, size))
-        if model not in leaders[size] or size not in rivalled:
-            return plain
-        return replace(plain, mark="best" if leaders[size][0] == model else "tied")
+        plain = error_cell(facts, key := Key(model, target, size))
+        return replace(plain, mark=marks.get(key, plain.mark))
 
     rows: list[list[Entry]] = [
         [
             model_cell(facts, model),
             *(cell(model, size) for size in sizes),
-            maybe(accuracy.slope, facts, model, target),
+            maybe(accuracy.slope, facts, model, target, strict=False),
         ]
-        for model in _planned_models(facts, target)
+        for model in facts.models
+        if facts.planned(model, target)
     ]
     references = [maybe(accuracy.reference_mae, facts, target, size) for size in sizes]
-    ties = any(len(names) > 1 for names in leaders.values())
     return Table(
         accuracy.curves_table(target),
         f"Mean absolute error by training size, {target} target ({KCAL})",
@@ -57,8 +54,8 @@ def learning_curves(facts: Facts, target: Target) -> Table:
         rows,
         ["No learning", *references, None] if any(references) else [],
         [
-            *["Shaded: the lowest error of its size."] * bool(rivalled),
-            *["≈ Tied with it."] * ties,
+            *["Shaded: the lowest error of its size."] * bool(marks),
+            *["≈ Tied with it."] * ("tied" in marks.values()),
             *interval_notes(rows),
         ],
     )
@@ -76,16 +73,17 @@ def _ratio_cell(facts: Facts, model: str, size: int) -> Cell:
     if absent := [key for key in keys if key not in facts.points]:
         return gap_cell(facts, absent[0])
     direct, delta = (facts.estimate(facts.points[key]) for key in keys)
+    tie = "tied" if compare(direct, delta) == "tied" else ""
     return Cell(
         worth.error_ratio(facts, model, size),
         worth.ratio_limits(facts, model, size),
         sign=BORROWED if any(error_cell(facts, key).sign for key in keys) else "",
-        remark="tied" if compare(direct, delta) == "tied" else "",
+        remark=", ".join(filter(None, [tie, seed_remark(facts, *keys)])),
     )
 
 
 def error_ratio(facts: Facts) -> Table:
-    worth.error_ratios(facts)
+    worth.error_ratios(facts, strict=False)
     sizes = facts.planned_sizes("delta")
     rows: list[list[Entry]] = [
         [model_cell(facts, model), *(_ratio_cell(facts, model, size) for size in sizes)]
@@ -100,6 +98,13 @@ def error_ratio(facts: Facts) -> Table:
     )
 
 
+def _factor_cell(facts: Facts, model: str, size: int) -> Cell:
+    if (key := Key(model, "delta", size)) not in facts.points:
+        return gap_cell(facts, key)
+    remark = seed_remark(facts, key, *facts.planned(model, "direct"))
+    return Cell(worth.data_factor(facts, model, size, strict=False), remark=remark)
+
+
 def data_factor(facts: Facts) -> Table:
     sizes = facts.planned_sizes("delta")
     return Table(
@@ -107,14 +112,7 @@ def data_factor(facts: Facts) -> Table:
         "How many times more data the direct target needs to match delta at each size",
         ["Model", *(f"{size:,}" for size in sizes)],
         [
-            [
-                model_cell(facts, model),
-                *(
-                    maybe(worth.data_factor, facts, model, size)
-                    or gap_cell(facts, Key(model, "delta", size))
-                    for size in sizes
-                ),
-            ]
+            [model_cell(facts, model), *(_factor_cell(facts, model, size) for size in sizes)]
             for model in _both_targets(facts)
         ],
     )
@@ -146,7 +144,7 @@ def extrapolation(facts: Facts) -> Table:
             Quantity(point.key.size),
             _subset_cell(facts, point, "interpolation"),
             _subset_cell(facts, point, "extrapolation"),
-            ratio,
+            Cell(ratio, remark=seed_remark(facts, point.key)),
         ]
         for target in facts.targets
         for point in molecule_size.largest_points(facts, target)

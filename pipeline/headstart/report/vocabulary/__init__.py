@@ -28,4 +28,6 @@ FILTERS: dict[str, Callable[..., object]] = {
     "digits": printing.digits,
     "round": printing.decimals,
     "percent": printing.percent,
+    "float": printing.as_float,
+    "int": printing.as_int,
 }

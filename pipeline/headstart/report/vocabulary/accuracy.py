@@ -1,5 +1,6 @@
 """Errors on the test set, and who has the lowest."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import fmean
 
@@ -7,7 +8,7 @@ import numpy as np
 
 from headstart.report.facts import SUBSETS, Facts, Id, Point, Size, choose
 from headstart.report.quantity import Name, Quantity, Range, UnavailableError
-from headstart.report.uncertainty import compare, error_interval
+from headstart.report.uncertainty import UNKNOWN_NOISE, compare, error_interval
 from headstart.report.vocabulary import study
 from headstart.results.description import MAIN, TARGETS
 
@@ -58,7 +59,7 @@ def interval(
 ) -> Range:
     mean = mae(facts, model, target, size, subset, variant)
     if not (limits := mean.estimate and error_interval(mean.estimate)):
-        raise UnavailableError("no size of this model has several seeds, so there is no interval.")
+        raise UnavailableError(f"there is no interval: {UNKNOWN_NOISE}.")
     low, high = (
         Quantity(
             limit, KCAL, f"{mean.label}: {end} end of the 95% interval", mean.anchor, mean.runs
@@ -123,12 +124,15 @@ def _reference(value: float, target: Id, which: str) -> Quantity:
 
 
 def reference_mae(facts: Facts, target: Id, size: Size = None) -> Quantity:
-    drawn = study.sizes(facts, target)[-1] if size is None else size
+    drawn = facts.largest_size(target) if size is None else size
     mean = fmean(_references(facts, target, drawn))
     return _reference(mean, target, f"over the draws of {int(drawn):,} structures")
 
 
-def reference_range(facts: Facts, target: Id) -> Range:
+def reference_range(facts: Facts, target: Id, strict: bool = True) -> Range:
+    if strict:  # any one model records the fit of its draw
+        drawn = {point.key.size for point in facts.select(None, target)}
+        facts.refuse_gaps(key for key in facts.planned(None, target) if key.size not in drawn)
     values = _references(facts, target, None)
     return Range(
         _reference(values[0], target, "lowest of all draws"),
@@ -157,8 +161,8 @@ def control_change(facts: Facts, control: Id) -> Quantity:
     return Quantity(change, "%", label, "table-controls", own.ids + main.ids, decimals=0)
 
 
-def slope(facts: Facts, model: Id, target: Id) -> Quantity:
-    points = facts.require(model, target)
+def slope(facts: Facts, model: Id, target: Id, strict: bool = True) -> Quantity:
+    points = facts.require(model, target, None, strict)
     name, known = facts.model(model).name, points[0].key.target
     if len(points) < 2:
         raise UnavailableError(f"a slope needs two sizes, and {name} has one on {known}.")
@@ -172,36 +176,68 @@ def slope(facts: Facts, model: Id, target: Id) -> Quantity:
     )
 
 
-def curve(facts: Facts, model: Id, target: Id) -> list[Result]:
-    return [result(facts, point) for point in facts.require(model, target)]
+def curve(facts: Facts, model: Id, target: Id, strict: bool = True) -> list[Result]:
+    return [result(facts, point) for point in facts.require(model, target, None, strict)]
 
 
-def _ranked(facts: Facts, target: Id, size: Size) -> list[Point]:
-    wanted = study.sizes(facts, target)[-1] if size is None else size
-    return sorted(facts.require(None, target, wanted), key=lambda point: point.mean)
+def least(points: list[Point], measure: Callable[[Point], tuple[float, ...]]) -> list[Point]:
+    """Several if they are exactly level."""
+    lowest = min(map(measure, points))
+    return [point for point in points if measure(point) == lowest]
 
 
-def ranking(facts: Facts, target: Id, size: Size = None) -> list[Name]:
-    return [study.name(facts, point.key.model) for point in _ranked(facts, target, size)]
+def lowest_errors(points: list[Point]) -> list[Point]:
+    return least(points, lambda point: (point.mean,))
 
 
-def best(facts: Facts, target: Id, size: Size = None) -> Name:
-    return ranking(facts, target, size)[0]
+def sole(facts: Facts, level: list[Point], strict: bool) -> Result:
+    """The order in which a study lists its models decides nothing."""
+    if strict and len(level) > 1:
+        one, other = (facts.title(point.key) for point in level[:2])
+        raise UnavailableError(
+            f"{one} and {other} are exactly level. To take the first listed, add strict=false."
+        )
+    return result(facts, level[0])
 
 
-def worst(facts: Facts, target: Id, size: Size = None) -> Name:
-    return ranking(facts, target, size)[-1]
+def best_point(facts: Facts, target: Id, size: Size = None, strict: bool = True) -> Result:
+    return sole(facts, lowest_errors(facts.require(None, target, size, strict)), strict)
 
 
-def leaders(facts: Facts, target: Id, size: Size = None) -> list[Name]:
-    first, *others = _ranked(facts, target, size)
-    level = [p for p in others if compare(facts.estimate(first), facts.estimate(p)) == "tied"]
-    return [study.name(facts, point.key.model) for point in (first, *level)]
+def worst_point(facts: Facts, target: Id, size: Size = None, strict: bool = True) -> Result:
+    points = facts.require(None, target, size, strict)
+    return sole(facts, least(points, lambda point: (-point.mean,)), strict)
 
 
-def best_point(facts: Facts, target: Id, size: Size = None) -> Result:
-    return result(facts, min(facts.require(None, target, size), key=lambda point: point.mean))
+def _size(facts: Facts, target: Id, size: Size, strict: bool) -> Size:
+    if size is not None:
+        return size
+    return facts.largest_size(target) if strict else study.sizes(facts, target)[-1]
 
 
-def worst_point(facts: Facts, target: Id, size: Size = None) -> Result:
-    return result(facts, max(facts.require(None, target, size), key=lambda point: point.mean))
+def best(facts: Facts, target: Id, size: Size = None, strict: bool = True) -> Name:
+    return best_point(facts, target, _size(facts, target, size, strict), strict).model
+
+
+def worst(facts: Facts, target: Id, size: Size = None, strict: bool = True) -> Name:
+    return worst_point(facts, target, _size(facts, target, size, strict), strict).model
+
+
+def _ranked(facts: Facts, target: Id, size: Size, strict: bool) -> list[Point]:
+    points = facts.require(None, target, _size(facts, target, size, strict), strict)
+    return sorted(points, key=lambda point: point.mean)
+
+
+def ranking(facts: Facts, target: Id, size: Size = None, strict: bool = True) -> list[Name]:
+    return [study.name(facts, point.key.model) for point in _ranked(facts, target, size, strict)]
+
+
+def leaders(facts: Facts, target: Id, size: Size = None, strict: bool = True) -> list[Name]:
+    points = _ranked(facts, target, size, strict)
+    lowest = lowest_errors(points)
+    return [
+        study.name(facts, point.key.model)
+        for point in points
+        if point in lowest
+        or any(compare(facts.estimate(each), facts.estimate(point)) == "tied" for each in lowest)
+    ]

@@ -3,12 +3,11 @@
 from collections.abc import Iterable
 
 from headstart.errors import InputError
-from headstart.report.facts import Facts, Id, Key, Size, choose
+from headstart.report.facts import Facts, Id, Size, choose
 from headstart.report.quantity import Quantity, UnavailableError, Verdict, number_text
-from headstart.report.uncertainty import Estimate, Outcome, compare, ratio_interval
+from headstart.report.uncertainty import UNKNOWN_NOISE, Estimate, Outcome, compare, ratio_interval
 from headstart.report.vocabulary.accuracy import Result, mae
-from headstart.report.vocabulary.costs import frontier
-from headstart.results.description import MAIN
+from headstart.report.vocabulary.costs import device_of, frontier_points
 
 Error = Quantity | Result
 
@@ -30,7 +29,7 @@ def _verdict(wanted: Outcome, one: Error, other: Error) -> Verdict:
     if limits := ratio_interval(first, second):
         noise = f"95% interval of their ratio {number_text(limits[0])} to {number_text(limits[1])}"
     else:
-        noise = "no size has several seeds, so the noise is unknown"
+        noise = UNKNOWN_NOISE
     return Verdict(compare(first, second) == wanted, f"{means}; {noise}")
 
 
@@ -53,18 +52,21 @@ def _all(cases: Iterable[tuple[str, Verdict]]) -> Verdict:
     return Verdict(not failures, " | ".join(failures) or f"in all {len(verdicts)} cases")
 
 
-def _planned(facts: Facts) -> list[Key]:
-    """Finished or not: "every" must not pass over a run that failed or is missing."""
-    return [key for key in dict.fromkeys([*facts.points, *facts.gaps]) if key.variant == MAIN]
+def _intact(facts: Facts, model: Id, target: Id, size: Size) -> Quantity:
+    """The error. "Every" must not pass over a failed seed: the survivors flatter a model."""
+    key = facts.point(model, target, size).key
+    if facts.gaps.get(key) == "failed":
+        raise UnavailableError(f"a seed of {facts.title(key)} failed.")
+    return mae(facts, model, target, size)
 
 
 def beats_all(facts: Facts, model: Id, target: Id, size: Size = None) -> Verdict:
     own = facts.point(model, target, size).key
-    error = mae(facts, *own[:3])
+    error = _intact(facts, *own[:3])
     return _all(
-        (facts.title(key), beats(facts, error, mae(facts, *key[:3])))
-        for key in _planned(facts)
-        if key[1:] == own[1:] and key != own
+        (other.name, beats(facts, error, _intact(facts, other.id, target, own.size)))
+        for other in facts.models.values()
+        if other.id != own.model
     )
 
 
@@ -74,31 +76,34 @@ def at_every_size(facts: Facts, one: list[Result], relation: str, other: list[Re
     if not all(isinstance(c, list) and c and isinstance(c[0], Result) for c in (one, other)):
         raise InputError("at_every_size compares two curves, as curve(model, target) gives them")
     curves = [(each[0].model.value, each[0].target.value) for each in (one, other)]
-    sizes = sorted({key.size for key in _planned(facts) if key[:2] in curves})
-    return _all(
-        (f"at {size:,}", test(facts, mae(facts, *curves[0], size), mae(facts, *curves[1], size)))
-        for size in sizes
-    )
+    sizes = sorted({key.size for curve in curves for key in facts.planned(*curve)})
+    errors = {size: [_intact(facts, *curve, size) for curve in curves] for size in sizes}
+    if not len(one) == len(other) == len(sizes):
+        raise InputError("at_every_size compares whole curves; for some sizes, use beats or tied")
+    return _all((f"at {size:,}", test(facts, *pair)) for size, pair in errors.items())
 
 
 def head_start_helps(facts: Facts, model: Id | None = None, size: Size = None) -> Verdict:
     facts.require(model, None, size)
-    pairs = dict.fromkeys(
-        (key.model, key.size)
-        for key in _planned(facts)
-        if (model is None or key.model == facts.model(model).id) and size in (None, key.size)
-    )
+    pairs = dict.fromkeys((key.model, key.size) for key in facts.planned(model, None, size))
     return _all(
         (
             f"{facts.models[each].name} at {count:,}",
-            beats(facts, mae(facts, each, "delta", count), mae(facts, each, "direct", count)),
+            beats(facts, *(_intact(facts, each, target, count) for target in ("delta", "direct"))),
         )
         for each, count in pairs
     )
 
 
-def on_frontier(facts: Facts, model: Id, target: Id, size: Size = None) -> Verdict:
-    wanted = {point.key.size for point in facts.require(model, target, size)}
-    points = frontier(facts, target)
-    holds = any(p.model == facts.model(model).id and p.size.value in wanted for p in points)
-    return Verdict(holds, "the frontier is " + ", ".join(f"{p.model} at {p.size}" for p in points))
+def on_frontier(
+    facts: Facts, model: Id, target: Id, size: Size = None, strict: bool = True
+) -> Verdict:
+    """Each point is held to the frontier of the kind of device that it ran on."""
+    facts.require(None, target, None, strict)
+    own = facts.require(model, target, size)
+    devices = sorted({device for point in own if (device := device_of(point))})
+    points = [point for device in devices for point in frontier_points(facts, target, device)]
+    holds = any(point in points for point in own)
+    if not holds and (untimed := [point for point in own if not device_of(point)]):
+        raise UnavailableError(f"{facts.title(untimed[0].key)} has no recorded cost.")
+    return Verdict(holds, "the frontier is " + "; ".join(facts.title(p.key) for p in points))

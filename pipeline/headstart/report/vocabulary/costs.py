@@ -3,12 +3,12 @@
 from statistics import fmean
 
 from headstart.report.facts import Facts, Id, Point, Size, choose
-from headstart.report.quantity import Quantity, UnavailableError
+from headstart.report.quantity import CORE_HOURS, GPU_HOURS, Quantity, UnavailableError
 from headstart.report.vocabulary.accuracy import Result, result
 from headstart.results.schema import Run
 
 SECONDS_PER_HOUR = 3600
-UNITS = {"cpu": "core-hours", "cuda": "GPU-hours"}
+UNITS = {"cpu": CORE_HOURS, "cuda": GPU_HOURS}
 STUDY_PARTS = {
     "training": ("train_cpu_seconds",),
     "scoring": ("eval_cpu_seconds",),
@@ -71,17 +71,16 @@ def full_cost(facts: Facts, model: Id, target: Id, size: Size = None) -> Quantit
 
 
 def baseline_cost(facts: Facts, size: Size = None) -> Quantity:
-    points = facts.require(size=size)
-    largest = max(point.key.size for point in points)
+    points = facts.require(size=facts.largest_size(None) if size is None else size)
     draws = {
         run.seed: run.baseline_cpu_seconds
-        for point in facts.select(size=largest)
+        for point in points
         for run in point.runs
         if run.baseline_cpu_seconds is not None
     }
     if not draws:
         raise UnavailableError("the runs record no cost of the baseline.")
-    label = f"Cost of the baseline for {largest:,} structures and the validation set"
+    label = f"Cost of the baseline for {points[0].key.size:,} structures and the validation set"
     return Quantity(fmean(draws.values()) / SECONDS_PER_HOUR, UNITS["cpu"], label, "study-cost")
 
 
@@ -128,14 +127,16 @@ def priced(facts: Facts, target: Id, device: str) -> list[tuple[Quantity, Point]
 
 
 def frontier_points(facts: Facts, target: Id, device: str) -> list[Point]:
-    kept: list[Point] = []
-    for _, point in priced(facts, target, device):
-        if not kept or point.mean < kept[-1].mean:
-            kept.append(point)
-    return kept
+    kept: list[tuple[Quantity, Point]] = []
+    for price, point in priced(facts, target, device):
+        level = kept and (price, point.mean) == (kept[-1][0], kept[-1][1].mean)
+        if not kept or level or point.mean < kept[-1][1].mean:
+            kept.append((price, point))
+    return [point for _, point in kept]
 
 
-def frontier(facts: Facts, target: Id, device: str = "cpu") -> list[Result]:
+def frontier(facts: Facts, target: Id, device: str = "cpu", strict: bool = True) -> list[Result]:
+    facts.require(None, target, None, strict)
     if not (points := frontier_points(facts, target, choose("device", device, UNITS))):
         raise UnavailableError(f"no {target} run has a cost in {UNITS[device]}.")
     return [result(facts, point) for point in points]

@@ -41,6 +41,15 @@ def _checked(count: int, least: int) -> int:
     return count
 
 
+def as_float(value: object) -> float:
+    """Jinja's own `float` and `int` give zero for anything that is no number."""
+    return float(value if isinstance(value, str) else as_quantity(value))
+
+
+def as_int(value: object) -> int:
+    return int(as_float(value))
+
+
 def digits(value: object, count: int) -> object:
     return _each(value, lambda number: replace(number, digits=_checked(count, 1), decimals=None))
 

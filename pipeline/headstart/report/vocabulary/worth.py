@@ -6,9 +6,13 @@ from itertools import accumulate
 from headstart.report.facts import Facts, Id, Point, Size
 from headstart.report.quantity import Limit, Quantity, Range, UnavailableError
 from headstart.report.uncertainty import compare, ratio_interval
-from headstart.report.vocabulary.accuracy import Result, result
+from headstart.report.vocabulary.accuracy import Result, least, lowest_errors, sole
 from headstart.report.vocabulary.costs import device_of, full_cost
 from headstart.results.description import TARGETS
+
+
+def _planned_pairs(facts: Facts, model: Id) -> list[int]:
+    return sorted({*facts.planned_sizes("direct", model)} & {*facts.planned_sizes("delta", model)})
 
 
 def paired_sizes(facts: Facts, model: Id) -> list[int]:
@@ -18,7 +22,7 @@ def paired_sizes(facts: Facts, model: Id) -> list[int]:
 
 
 def error_ratio(facts: Facts, model: Id, size: Size = None) -> Quantity:
-    if size is None and (both := paired_sizes(facts, model)):
+    if size is None and (both := _planned_pairs(facts, model)):
         size = both[-1]
     delta = facts.point(model, "delta", size)
     direct = facts.point(model, "direct", delta.key.size)
@@ -34,7 +38,10 @@ def ratio_limits(facts: Facts, model: Id, size: Size) -> Range | None:
     return Range(*map(Quantity, limits)) if limits else None
 
 
-def error_ratios(facts: Facts, size: Size = None) -> list[Quantity]:
+def error_ratios(facts: Facts, size: Size = None, strict: bool = True) -> list[Quantity]:
+    if strict:
+        pairs = {model: _planned_pairs(facts, model) for model in facts.models}
+        facts.refuse_gaps(key for key in facts.planned(size=size) if key.size in pairs[key.model])
     ratios = [
         error_ratio(facts, model, each)
         for model in facts.models
@@ -58,9 +65,11 @@ def size_needed(sizes: list[int], errors: list[float], wanted: float) -> tuple[f
     return sizes[after - 1] * (sizes[after] / sizes[after - 1]) ** share, ""
 
 
-def data_factor(facts: Facts, model: Id, size: Size = None) -> Quantity:
-    delta = facts.require(model, "delta")[0] if size is None else facts.point(model, "delta", size)
-    direct = facts.require(model, "direct")
+def data_factor(facts: Facts, model: Id, size: Size = None, strict: bool = True) -> Quantity:
+    if size is None:
+        size = min(facts.planned_sizes("delta", model), default=None)
+    delta = facts.point(model, "delta", size)
+    direct = facts.require(model, "direct", None, strict)
     needed, bound = size_needed(
         [point.key.size for point in direct], [point.mean for point in direct], delta.mean
     )
@@ -69,24 +78,39 @@ def data_factor(facts: Facts, model: Id, size: Size = None) -> Quantity:
     return Quantity(needed / delta.key.size, "×", label, "table-data-factor", runs, bound)
 
 
-def _wins(facts: Facts, beyond_noise: bool) -> list[Point]:
+def _wins(facts: Facts, beyond_noise: bool, strict: bool) -> list[Point]:
     """The delta points that are better than the best direct one."""
-    rival = min(facts.require(None, "direct"), key=lambda point: point.mean)
-    wins = [point for point in facts.require(None, "delta") if point.mean < rival.mean]
+    rivals = lowest_errors(facts.require(None, "direct", None, strict))
+    wins = [p for p in facts.require(None, "delta", None, strict) if p.mean < rivals[0].mean]
     if beyond_noise:
-        wins = [p for p in wins if compare(facts.estimate(p), facts.estimate(rival)) == "lower"]
+        for rival in map(facts.estimate, rivals):
+            wins = [point for point in wins if compare(facts.estimate(point), rival) == "lower"]
     if not wins:
         relation = "beats" if beyond_noise else "has a lower error than"
-        raise UnavailableError(f"no delta run {relation} {facts.title(rival.key)}.")
+        raise UnavailableError(f"no delta run {relation} {facts.title(rivals[0].key)}.")
     return wins
 
 
-def cheapest_win(facts: Facts, beyond_noise: bool = True) -> Result:
-    if not (wins := [point for point in _wins(facts, beyond_noise) if device_of(point) == "cpu"]):
+def unpriced_wins(facts: Facts, beyond_noise: bool) -> list[Point]:
+    """Those that may be the cheapest, but ran on a GPU or record no cost."""
+    return [point for point in _wins(facts, beyond_noise, False) if device_of(point) != "cpu"]
+
+
+def cheapest_win(facts: Facts, beyond_noise: bool = True, strict: bool = True) -> Result:
+    wins, unpriced = _wins(facts, beyond_noise, strict), unpriced_wins(facts, beyond_noise)
+    if unpriced == wins:
         raise UnavailableError("none of the winning delta runs has a cost in core-hours.")
-    return result(facts, min(wins, key=lambda point: full_cost(facts, *point.key[:3])))
+    if unpriced and strict:
+        raise UnavailableError(
+            f"{facts.title(unpriced[0].key)} wins too, but has no cost in core-hours. "
+            "To leave it out, add strict=false."
+        )
+    priced = [point for point in wins if point not in unpriced]
+    return sole(
+        facts, least(priced, lambda p: (full_cost(facts, *p.key[:3]).value, p.mean)), strict
+    )
 
 
-def smallest_win(facts: Facts, beyond_noise: bool = True) -> Result:
-    wins = _wins(facts, beyond_noise)
-    return result(facts, min(wins, key=lambda point: (point.key.size, point.mean)))
+def smallest_win(facts: Facts, beyond_noise: bool = True, strict: bool = True) -> Result:
+    wins = _wins(facts, beyond_noise, strict)
+    return sole(facts, least(wins, lambda point: (point.key.size, point.mean)), strict)
