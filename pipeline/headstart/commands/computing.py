@@ -10,14 +10,14 @@ from typing import TYPE_CHECKING
 import click
 
 from headstart.errors import InputError
+from headstart.layout import RESULTS
 
 if TYPE_CHECKING:
     from headstart.study.ledger import Ledger
     from headstart.study.progress import Display
 
 FILE = click.Path(dir_okay=False, path_type=Path)
-STUDY = Path("data/study.toml")
-RESULTS = Path("data/results.parquet")
+STUDY = RESULTS.with_name("study.toml")
 INTERRUPTED = 130
 _MODULES_OF_EXTRA = {
     "compute": ("torch", "ase", "numba", "rdkit", "rich", "tblite"),
@@ -72,7 +72,7 @@ def _open_ledger(study_file: Path, output: Path | None, display: "Display") -> "
     from headstart.study.recipes import check_study
 
     check_study(study)
-    path = output or study_file.with_name("results.parquet")
+    path = output or study_file.with_name(RESULTS.name)
     return Ledger(path, load_ground(study, cache_beside(path), display.batch_map))
 
 

@@ -139,7 +139,7 @@ def score_predictions(
 
 def _predictions(path: Path, test: Molecules) -> Floats:
     table = read_table(path, required=("id", "prediction"), aliases={"target_kcal": "prediction"})
-    ids, values = table.texts("id"), table.numbers("prediction", KCAL_PER)
+    ids, values = table.texts("id"), table.energies(["prediction"], KCAL_PER)["prediction"]
     given, expected = dict(zip(ids, values, strict=True)), test.ids.tolist()
     faults = {
         "are given twice": [name for name, count in Counter(ids).items() if count > 1],
