@@ -70,7 +70,7 @@ def _usual_form(graph: Chem.Mol) -> Chem.Mol:
     if not any(graph.HasSubstructMatch(pattern) for pattern in patterns):
         return graph
     try:
-        usual = normaliser.normalize(graph)
+        usual: Chem.Mol = normaliser.normalize(graph)
         Chem.SanitizeMol(usual)
     except Chem.MolSanitizeException:
         return graph

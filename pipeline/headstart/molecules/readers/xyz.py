@@ -60,7 +60,8 @@ def _lines(stream: IO[str], path: Path) -> Iterator[tuple[int, str]]:
 
 
 def _structure(comment: str, atoms: list[str], where: str) -> tuple[Atoms, dict[str, Any]]:
-    layout, values = [], {}
+    layout: list[str] = []
+    values: dict[str, str] = {}
     for key, value in _PAIR.findall(comment):
         if key.lower() in _FOR_ASE:
             layout.append(f"{_FOR_ASE[key.lower()]}={value}")
