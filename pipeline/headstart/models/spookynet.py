@@ -37,7 +37,7 @@ class SpookyNetSettings(Record):
     cutoff: float = Field(default=5.291772, gt=0)
     """Reach of one local interaction, in Å."""
     zero_embedding: bool = False
-    """Start the nuclear embedding at zero, as published. It then fails to learn a residual."""
+    """Start the nuclear embedding at zero, as published. It is then slow to learn a residual."""
 
 
 @dataclass(frozen=True)
