@@ -19,6 +19,7 @@ serve: .venv/.base ## Preview the site
 
 install: .venv/.all ## Install everything into .venv
 
+test: export UV_PYTHON_DOWNLOADS := never
 test: .venv/.all ## Lint, type-check and test
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .

@@ -42,6 +42,8 @@ nav:
   - Manual:
       - manual/index.md
       - manual/own-data.md
+      - manual/split.md
+      - manual/baselines.md
       - manual/own-results.md
       - manual/article.md
       - manual/verifying.md

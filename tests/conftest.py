@@ -5,9 +5,19 @@ from pathlib import Path
 import pytest
 from hypothesis import settings
 
-from headstart.study.machine import tune_process
+from headstart.workers.machine import tune_process
 
 ROOT = Path(__file__).parent.parent
+GSCDB = ROOT / "data" / "wb97mv"
+GSCDB_SPLIT = {
+    "test_origins": [
+        *("Amino20x4", "Bauza30", "FH51", "HCP32", "HEAVY28", "HEAVYSB11", "IDISP", "INV23"),
+        *("ISO34", "ISOL23", "MCONF", "P34AE", "PCONF21", "S22", "TAUT15"),
+    ],
+    "on_overlap": "drop-from-pool",
+    "validation": 200,
+    "extrapolation_above": 13,
+}
 
 tune_process()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
@@ -21,12 +31,3 @@ def require_program(name):
     if os.environ.get("CI"):
         pytest.fail(f"{name} is not installed")
     pytest.skip(f"{name} is not installed")
-
-
-@pytest.fixture(scope="session")
-def samples():
-    """Outside data that is not ours to ship."""
-    folder = ROOT.parent / "shared" / "samples"
-    if not folder.is_dir():
-        pytest.skip("the outside samples are absent")
-    return folder

@@ -12,9 +12,9 @@ from click.testing import CliRunner
 
 from headstart.cli import main
 from headstart.models.base import Examples
+from headstart.molecules.composition_fit import CompositionFit
 from headstart.molecules.structures import Molecule, Molecules
-from headstart.molecules.targets import CompositionFit
-from headstart.molecules.units import KCAL_PER
+from headstart.units import KCAL_PER
 from tests.conftest import ROOT
 
 STUDY = """\

@@ -17,7 +17,7 @@ from headstart.results.description import (
 )
 from headstart.results.schema import Results, Run
 from headstart.results.scores import scorer
-from headstart.study.protocol import Protocol
+from headstart.training.protocol import Protocol
 
 
 def synthetic_results(

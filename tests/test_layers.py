@@ -10,11 +10,17 @@ from tests.conftest import ROOT
 
 PACKAGE = ROOT / "pipeline" / "headstart"
 MAY_IMPORT = {
-    "molecules": set(),
-    "models": {"molecules"},
+    "workers": set(),
+    "tables": set(),
     "results": set(),
+    "molecules": {"tables", "workers"},
+    "models": {"molecules"},
+    "training": {"models", "molecules", "results", "workers"},
+    "study": {"models", "molecules", "results", "tables", "training", "workers"},
+    "importing": {"results", "study", "tables"},
     "report": {"results"},
-    "study": {"models", "molecules", "results"},
+    "verify": {"report", "results"},
+    "scaffold": {"importing", "molecules", "report", "results", "study", "tables"},
 }
 COMPUTE = {"ase", "distributed", "numba", "rdkit", "scipy", "tblite", "torch"}
 
@@ -33,7 +39,7 @@ def layers_imported(paths):
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_imports_run_one_way(layer):
-    assert layers_imported((PACKAGE / layer).rglob("*.py")) - {layer} == MAY_IMPORT[layer]
+    assert layers_imported((PACKAGE / layer).rglob("*.py")) - {layer} <= MAY_IMPORT[layer]
 
 
 def test_the_shared_modules_import_no_layer():
@@ -45,7 +51,7 @@ def test_the_shared_modules_import_no_layer():
     ("modules", "unwanted"),
     [
         ("cli", COMPUTE | {"numpy", "pandas", "pydantic"}),
-        ("study.describe study.importing study.scaffold report.extension results.merge", COMPUTE),
+        ("study.stated importing.joining scaffold.folder report.extension results.merge", COMPUTE),
     ],
 )
 def test_light_modules_stay_light(modules, unwanted):

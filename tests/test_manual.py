@@ -13,8 +13,8 @@ from headstart.cli import main
 from headstart.results.description import Description
 from headstart.results.file import read_results
 from headstart.results.schema import Run
-from headstart.study.protocol import Protocol
-from headstart.study.spec import ControlSpec, Grid, ModelSpec, Study
+from headstart.study.file import ControlSpec, Grid, ModelSpec, Study
+from headstart.training.protocol import Protocol
 from tests.conftest import ROOT
 from tests.manual import code_blocks
 from tests.studies import headstart, write_study

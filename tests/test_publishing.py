@@ -12,7 +12,7 @@ from bs4 import BeautifulSoup
 
 from headstart.results.file import write_results
 from tests.conftest import ROOT, require_program
-from tests.report.verify.studies import faults, headstart, messages, module, program, results
+from tests.verify.studies import faults, headstart, messages, module, program, results
 
 NAME = r"=<b>x</b> *y* {{ 7 }} $\alpha$"
 TITLE = "<i>Ours</i>: & {{ 8 }}"
@@ -77,7 +77,7 @@ DAMAGE = {
     "foreign": (lambda path: pq.write_table(pa.table({"a": [1]}), path), 2, "another kind"),
     "pandas": (lambda path: pd.read_parquet(path).to_parquet(path), 2, "dropped the metadata"),
     "newer": (
-        lambda path: edit(path, metadata=lambda text: text.replace(b'version":1', b'version":2')),
+        lambda path: edit(path, metadata=lambda text: text.replace(b'version":2', b'version":99')),
         2,
         "Upgrade headstart",
     ),

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from tests.conftest import ROOT, require_program
-from tests.report.verify.studies import program
 from tests.studies import write_study
+from tests.verify.studies import program
 
 
 @pytest.fixture(scope="module")

@@ -4,12 +4,12 @@ import hashlib
 import json
 import os
 import uuid
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
-from headstart.errors import WriteError
+from headstart.errors import InputError, WriteError
 
 LEASE_SECONDS = 30
 
@@ -73,6 +73,20 @@ def _unwritable(path: Path, error: OSError) -> WriteError:
         f"{path}: cannot be written ({error.strerror or error}). It is as it was before; "
         "mend that and run the command again."
     )
+
+
+def file_digest(path: Path) -> str:
+    """The SHA-256 of a file's bytes."""
+    try:
+        with path.open("rb") as stream:
+            return hashlib.file_digest(stream, "sha256").hexdigest()
+    except OSError as error:
+        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+
+
+def toml_fingerprint(values: Mapping[str, object]) -> str:
+    """Of what a TOML file says, whatever its comments, layout and order of keys."""
+    return fingerprint(json.dumps(values, sort_keys=True, default=str))
 
 
 def fingerprint(*parts: object) -> str:

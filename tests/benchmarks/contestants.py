@@ -13,10 +13,10 @@ from unittest import mock
 import numpy as np
 import torch
 
-from headstart.study.checkpoint import pack
-from headstart.study.learner import Learner, Recipe, one_thread
-from headstart.study.protocol import Protocol
-from headstart.study.training import Trainer, network_outputs
+from headstart.training.checkpoint import pack
+from headstart.training.learner import Learner, Recipe, one_thread
+from headstart.training.loop import Trainer, network_outputs
+from headstart.training.protocol import Protocol
 
 USUAL_OPTIMISERS = {
     "mace": partial(torch.optim.Adam, amsgrad=True),
@@ -85,7 +85,7 @@ def parts_with_smiles(examples, size):
     """Training, validation and test examples, and the SMILES of our graph of each molecule."""
     from rdkit import Chem
 
-    from headstart.models.bonds import Source, bond_graphs
+    from headstart.models.chemprop.bonds import Source, bond_graphs
 
     some = examples.take(np.arange(min(2 * size, len(examples.molecules))))
     graphs = enumerate(bond_graphs(some.molecules))
@@ -143,7 +143,7 @@ def our_chemprop_run(parts, _, batch, epochs):
     )
     elements = tuple(sorted({number for part in parts for number in part.molecules.elements}))
     learner = Learner.build(Recipe(model="chemprop", fast=True, protocol=protocol), elements)
-    with mock.patch("headstart.study.training.network_outputs", validate):
+    with mock.patch("headstart.training.loop.network_outputs", validate):
         learner.fit(training, validation)
     learner.predict(test.molecules)
     with tempfile.TemporaryFile() as file:

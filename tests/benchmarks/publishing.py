@@ -16,8 +16,8 @@ import time
 from pathlib import Path
 from statistics import median
 
-from headstart.report.binding import bind
-from headstart.report.facts import Facts
+from headstart.report.binding.bind import bind
+from headstart.report.points import PointIndex
 from tests.report.studies import RESULTS_PAGE, build, make_site
 from tests.synthetic import synthetic_results
 
@@ -95,14 +95,14 @@ def ready_made(figure):
 
 def make_peer(folder, results):
     make_site(folder, results, "")
-    data, facts = {"values": [], "figures": {}}, Facts(results)
+    data, index = {"values": [], "figures": {}}, PointIndex(results)
 
     def value(match):
         data["values"].append(match[2])
         return f"{{{{ value({len(data['values']) - 1}) }}}}"
 
     for page, source in {"index.md": ARTICLE, "results.md": RESULTS_PAGE}.items():
-        bound = bind(source, facts)
+        bound = bind(source, index)
         data["figures"] |= {figure.id: ready_made(figure) for figure in bound.figures}
         text = re.sub(r"<(a|span) [^>]*data-hs-value[^>]*>(.*?)</\1>", value, bound.markdown)
         text = re.sub(r'<figure id="(.*?)".*?</figure>', r'{{ figure("\1") }}', text)

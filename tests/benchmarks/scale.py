@@ -18,13 +18,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 from threadpoolctl import threadpool_limits
 
-from headstart.molecules.baselines import open_baseline
+from headstart.molecules.baselines.opening import open_baseline
+from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.dataset import load_dataset
-from headstart.molecules.settings import BaselineSettings, DataSettings, SplitSettings
+from headstart.molecules.settings import DataSettings
 from headstart.molecules.split import load_split
-from headstart.molecules.units import ANGSTROM_PER_BOHR, KCAL_PER_HARTREE
-from headstart.study.machine import tune_process
-from headstart.study.workers import local_workers
+from headstart.molecules.split_settings import SplitSettings
+from headstart.units import ANGSTROM_PER_BOHR, KCAL_PER_HARTREE
+from headstart.workers.machine import tune_process
+from headstart.workers.pool import local_workers
 
 DATA = Path(__file__).parents[2] / "data"
 SETTINGS = DataSettings(molecules="molecules.parquet", unit="hartree")

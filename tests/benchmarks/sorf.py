@@ -17,11 +17,11 @@ from time import process_time
 import numpy as np
 from qmllib.kernels import get_local_kernel, get_local_symmetric_kernels
 
-from headstart.models.fchl19 import Fchl19, represent
-from headstart.molecules.baselines import open_baseline
-from headstart.molecules.settings import BaselineSettings
-from headstart.molecules.targets import CompositionFit
-from headstart.study.learner import Learner, Recipe, one_thread
+from headstart.models.sorf.fchl19 import Fchl19, represent
+from headstart.molecules.baselines.opening import open_baseline
+from headstart.molecules.baselines.settings import BaselineSettings
+from headstart.molecules.composition_fit import CompositionFit
+from headstart.training.learner import Learner, Recipe, one_thread
 from tests.studies import qm9_examples
 
 VALIDATION = 500

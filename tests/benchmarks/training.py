@@ -15,11 +15,11 @@ from pathlib import Path
 
 import numpy as np
 
-from headstart.batches import ONE_THREAD
 from headstart.models.base import Examples
 from headstart.molecules.dataset import read_new_table
 from headstart.molecules.settings import DataSettings
-from headstart.study.machine import processor_name, tune_process
+from headstart.workers.batches import ONE_THREAD
+from headstart.workers.machine import processor_name, tune_process
 from tests.benchmarks import contestants
 
 QM9 = Path(__file__).parents[2] / "data" / "molecules.parquet"

@@ -9,10 +9,10 @@ from scipy.spatial.transform import Rotation
 from headstart.errors import InputError
 from headstart.models.registry import model_class, model_ids
 from headstart.molecules.structures import Molecule, Molecules
-from headstart.study.checkpoint import pack, unpack
-from headstart.study.learner import Learner, Recipe
-from headstart.study.protocol import Protocol
-from headstart.study.spec import read_study
+from headstart.study.file import read_study
+from headstart.training.checkpoint import pack, unpack
+from headstart.training.learner import Learner, Recipe
+from headstart.training.protocol import Protocol
 from tests.conftest import ROOT
 from tests.studies import qm9_examples, synthetic_charges
 

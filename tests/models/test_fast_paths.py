@@ -6,9 +6,9 @@ import sys
 import pytest
 import torch
 
-from headstart.models.chemprop import Chemprop
+from headstart.models.chemprop.model import Chemprop
 from headstart.models.schnet import SchNet
-from headstart.models.spookynet import SpookyNet
+from headstart.models.spookynet.model import SpookyNet
 from tests.models.networks import energies, energies_and_gradients, g2, perturbed, varied
 
 KINDS = (SchNet, SpookyNet, Chemprop)

@@ -6,7 +6,7 @@ import tomllib
 
 import pytest
 
-from headstart.models.bonds import REACHES, Source
+from headstart.models.chemprop.bonds import REACHES, GraphSource
 from headstart.models.registry import model_class, model_ids
 from tests.conftest import ROOT
 from tests.manual import code_blocks
@@ -40,7 +40,7 @@ def test_the_overview_says_what_each_model_declares():
 
 def test_the_sources_of_bond_graphs_are_listed_in_order():
     sources = table("Source")
-    assert list(sources) == list(Source)
+    assert list(sources) == list(GraphSource)
     assert tuple(map(float, re.findall(r"\d\.\d+", str(sources)))) == REACHES
 
 

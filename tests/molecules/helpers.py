@@ -9,10 +9,12 @@ import pyarrow.parquet as pq
 from ase.data import chemical_symbols
 from scipy.spatial.transform import Rotation
 
-from headstart.molecules.baselines import open_baseline
+from headstart.molecules.baselines.opening import open_baseline
+from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.dataset import load_dataset
-from headstart.molecules.settings import BaselineSettings, DataSettings, SplitSettings
+from headstart.molecules.settings import DataSettings
 from headstart.molecules.split import load_split
+from headstart.molecules.split_settings import SplitSettings
 from headstart.molecules.structures import Molecule
 from tests.conftest import ROOT
 

@@ -6,10 +6,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headstart.errors import InputError
+from headstart.molecules.composition_fit import CompositionFit
 from headstart.molecules.draws import check_sizes, needed_rows, settle
 from headstart.molecules.structures import Molecules
-from headstart.molecules.targets import CompositionFit
-from headstart.molecules.units import KCAL_PER
+from headstart.units import KCAL_PER
 from tests.molecules.helpers import (
     HYDROXIDE,
     WATER,

@@ -2,13 +2,17 @@ import tomllib
 
 import pytest
 
+from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.draws import settle
-from headstart.molecules.settings import BaselineSettings, DataSettings, SplitSettings
+from headstart.molecules.settings import DataSettings
+from headstart.molecules.split_settings import SplitSettings
 from tests.conftest import ROOT
 from tests.manual import code_blocks
 from tests.molecules.helpers import baseline_of, load_file, qm9_rows, split_of, write_parquet
 
-FIRST, GXTB, *BASELINES = map(tomllib.loads, code_blocks("own-data", "toml"))
+FIRST = tomllib.loads(code_blocks("own-data", "toml")[0])
+GXTB, *BASELINES = map(tomllib.loads, code_blocks("baselines", "toml"))
+PAGES = {"data": "own-data", "split": "split", "baseline": "baselines"}
 
 
 @pytest.mark.parametrize(
@@ -16,7 +20,7 @@ FIRST, GXTB, *BASELINES = map(tomllib.loads, code_blocks("own-data", "toml"))
     [("data", DataSettings), ("split", SplitSettings), ("baseline", BaselineSettings)],
 )
 def test_every_key_is_in_its_table(table, kind):
-    page = (ROOT / "site" / "manual" / "own-data.md").read_text()
+    page = (ROOT / "site" / "manual" / f"{PAGES[table]}.md").read_text()
     section = page.split(f"## `[{table}]`")[1].split("\n## ")[0]
     cells = [line.split("|")[1] for line in section.splitlines() if line.startswith("| `")]
     assert {key.strip("` ") for cell in cells for key in cell.split(",")} == set(kind.model_fields)

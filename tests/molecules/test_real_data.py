@@ -1,14 +1,14 @@
-import tomllib
 from collections import Counter
 
 import numpy as np
 import pytest
 
 from headstart.errors import InputError
+from headstart.molecules.composition_fit import CompositionFit
 from headstart.molecules.dataset import load_dataset
 from headstart.molecules.draws import draw_order, settle
 from headstart.molecules.settings import DataSettings
-from headstart.molecules.targets import CompositionFit
+from tests.conftest import GSCDB, GSCDB_SPLIT
 from tests.molecules.helpers import EXAMPLE, baseline_of, load_file, split_of
 
 
@@ -37,14 +37,10 @@ def test_the_example_data(tmp_path):
 
 
 @pytest.fixture(scope="module")
-def gscdb(samples, tmp_path_factory):
+def gscdb(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gscdb")
-    study = tomllib.loads((samples / "gscdb" / "study.toml").read_text())
-    return (
-        folder,
-        load_dataset(DataSettings(**study["data"]), samples / "gscdb", folder),
-        study["split"],
-    )
+    data = DataSettings(molecules="molecules.extxyz.gz", unit="hartree")
+    return folder, load_dataset(data, GSCDB, folder), GSCDB_SPLIT
 
 
 def test_gscdb_is_refused_for_its_overlap(gscdb):

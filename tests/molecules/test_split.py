@@ -6,8 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headstart.errors import InputError
-from headstart.molecules.settings import SplitSettings
 from headstart.molecules.split import build_split
+from headstart.molecules.split_settings import SplitSettings
 from tests.molecules.helpers import HYDROXIDE, WATER, disguised, load, qm9_rows, row_of, split_of
 
 ROWS = qm9_rows(60)

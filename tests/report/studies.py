@@ -9,8 +9,8 @@ from dataclasses import replace
 from bs4 import BeautifulSoup
 from markdown import markdown
 
-from headstart.report.binding import bind
-from headstart.report.facts import Facts
+from headstart.report.binding.bind import bind
+from headstart.report.points import PointIndex
 from headstart.results.description import Description, ModelInfo
 from headstart.results.file import write_results
 from headstart.results.schema import Results, Run
@@ -81,7 +81,7 @@ def hostile_results():
 
 def read(source, results, figures=True):
     """The page as a reader gets it, without a site generator."""
-    bound = bind(source, Facts(results))
+    bound = bind(source, PointIndex(results))
     bound.raise_faults()
     html = markdown(bound.markdown, extensions=["extra", "admonition", "toc", "pymdownx.details"])
     return BeautifulSoup(bound.expand(html) if figures else html, "html.parser")

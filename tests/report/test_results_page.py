@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from headstart.report.binding import bind
-from headstart.report.facts import Facts
+from headstart.report.binding.bind import bind
+from headstart.report.points import PointIndex
 from headstart.results.description import Deviation
 from tests.report.studies import RESULTS_PAGE, described, imported, read, run, with_gaps, words
 from tests.synthetic import synthetic_results
@@ -58,7 +58,7 @@ def test_every_section_says_something_and_every_link_lands(name):
 @given(st.sets(st.sampled_from(range(len(FULL.runs))), max_size=12))
 def test_a_study_renders_at_any_stage(chosen):
     results = replace(FULL, runs=tuple(FULL.runs[at] for at in sorted(chosen)))
-    assert bind(RESULTS_PAGE, Facts(results)).faults == ()
+    assert bind(RESULTS_PAGE, PointIndex(results)).faults == ()
 
 
 def test_the_full_page_states_its_caveats():

@@ -13,7 +13,7 @@ import pytest
 from bs4 import BeautifulSoup
 
 from headstart.report import cache
-from headstart.report.facts import Facts
+from headstart.report.points import PointIndex
 from headstart.results.file import write_results
 from tests.report.studies import ENVIRONMENT, build, make_site
 from tests.synthetic import synthetic_results
@@ -40,7 +40,7 @@ def marked(html):
 
 
 def shown(results):
-    return f"{Facts(results).point('m0', 'delta').mean:#.3g}"
+    return f"{PointIndex(results).point('m0', 'delta').mean:#.3g}"
 
 
 @pytest.fixture(scope="module")
@@ -83,7 +83,9 @@ def test_a_false_claim_fails_the_build_with_file_line_and_values(site, generator
     output = done.stdout + done.stderr
     assert done.returncode != 0
     assert "site/index.md:8: false claim" in output
-    assert f'mae("m0", "delta") = {Facts(OLD).point("m0", "delta").mean:#.5g} kcal/mol' in output
+    assert (
+        f'mae("m0", "delta") = {PointIndex(OLD).point("m0", "delta").mean:#.5g} kcal/mol' in output
+    )
     assert generator == "zensical" or "Traceback" not in output
 
 

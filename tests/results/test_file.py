@@ -105,7 +105,7 @@ def test_errors_survive_exactly(path):
         (with_first("mae_interpolation", None), "mae_interpolation is None"),
         (with_first("mae", float("nan")), "finite"),
         (with_first("train_cpu_seconds", 0.0), "greater than 0"),
-        (with_first("target", "Delta"), "'direct' or 'delta'"),
+        (with_first("target", "Delta"), "no target 'Delta'"),
         (with_first("model", "stranger"), "no model 'stranger'"),
         (with_first("variant", "stranger"), "no such control"),
         (with_first("status", "failed"), "needs its cause"),
@@ -139,8 +139,8 @@ def test_metadata_lost_in_pandas_is_named(path):
 
 
 def test_a_newer_format_asks_for_an_upgrade(path):
-    edit_description(path, format_version=2, new_section={})
-    with pytest.raises(InputError, match=r"format version 2.*Upgrade"):
+    edit_description(path, format_version=99, new_section={})
+    with pytest.raises(InputError, match=r"format version 99.*Upgrade"):
         read_results(path)
 
 

@@ -6,8 +6,8 @@ from pathlib import Path
 import numpy as np
 import pyarrow.parquet as pq
 
-from headstart.report.binding import bind
-from headstart.report.facts import load_facts
+from headstart.report.binding.bind import bind
+from headstart.report.points import load_index
 from headstart.results.file import read_results, write_results
 
 FORMAT_1 = Path(__file__).with_name("format-1.parquet")
@@ -37,6 +37,6 @@ def test_format_1_opens_with_every_value_and_saves_again(tmp_path):
 
 
 def test_format_1_gives_a_results_page():
-    page = bind('{% include "results.md" %}', load_facts(FORMAT_1), path="site/results.md")
+    page = bind('{% include "results.md" %}', load_index(FORMAT_1), path="site/results.md")
     assert not page.faults
     assert len(page.figures) > 10

@@ -12,10 +12,10 @@ import pytest
 import torch
 from ase import Atoms
 
-from headstart.molecules.units import ANGSTROM_PER_BOHR, KCAL_PER
 from headstart.results.file import read_results
-from headstart.study.checkpoint import unpack
 from headstart.study.predicting import model_file
+from headstart.training.checkpoint import unpack
+from headstart.units import ANGSTROM_PER_BOHR, KCAL_PER
 from tests.cluster import loopback_cluster
 from tests.studies import assert_same_errors, headstart, write_study
 

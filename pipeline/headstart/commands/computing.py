@@ -10,11 +10,11 @@ from typing import TYPE_CHECKING
 import click
 
 from headstart.errors import InputError
-from headstart.layout import RESULTS
+from headstart.paths import RESULTS
 
 if TYPE_CHECKING:
-    from headstart.study.ledger import Ledger
-    from headstart.study.progress import Display
+    from headstart.study.recording import Ledger
+    from headstart.workers.progress import Display
 
 FILE = click.Path(dir_okay=False, path_type=Path)
 STUDY = RESULTS.with_name("study.toml")
@@ -49,9 +49,9 @@ def _working(workers: int | None, scheduler: str | None = None) -> Iterator["Dis
             raise InputError("--workers counts local processes; with --scheduler, leave it out.")
     from rich.console import Console
 
-    from headstart.study.machine import keep_kernels_apart
-    from headstart.study.progress import Display
-    from headstart.study.workers import dask_workers, local_workers
+    from headstart.workers.machine import keep_kernels_apart
+    from headstart.workers.pool import dask_workers, local_workers
+    from headstart.workers.progress import Display
 
     keep_kernels_apart()
     try:
@@ -63,13 +63,14 @@ def _working(workers: int | None, scheduler: str | None = None) -> Iterator["Dis
 
 
 def _open_ledger(study_file: Path, output: Path | None, display: "Display") -> "Ledger":
-    from headstart.study.spec import read_study
+    from headstart.study.file import read_study
 
     study = read_study(study_file)  # a slip is reported before the slow imports
 
-    from headstart.study.ground import cache_beside, load_ground
-    from headstart.study.ledger import Ledger
-    from headstart.study.recipes import check_study
+    from headstart.paths import cache_beside
+    from headstart.study.planning import check_study
+    from headstart.study.prepared import load_ground
+    from headstart.study.recording import Ledger
 
     check_study(study)
     path = output or study_file.with_name(RESULTS.name)
@@ -104,8 +105,8 @@ def run(
 
     STUDY is data/study.toml by default.
     """
+    from headstart.study.file import read_study
     from headstart.study.selection import select
-    from headstart.study.spec import read_study
 
     planned = list(read_study(study).planned())
     wanted = select(planned, only) if only else planned

@@ -10,21 +10,21 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from headstart.batches import BatchMap, in_this_process
 from headstart.errors import InputError
 from headstart.files import atomic_write, fingerprint
+from headstart.molecules.checks.energies import read_energies
 from headstart.molecules.composition import Counts, composition
-from headstart.molecules.energies import read_energies
 from headstart.molecules.identity import Identities, identify
 from headstart.molecules.readers.files import FILE_COLUMN
 from headstart.molecules.readers.names import find_column
 from headstart.molecules.readers.source import Source, locate
-from headstart.molecules.reading import read_table
+from headstart.molecules.reading import read_molecules
 from headstart.molecules.settings import DataSettings
 from headstart.molecules.structures import Floats, Indices, Molecules
 from headstart.molecules.table import MoleculeTable, Texts, texts
+from headstart.workers.batches import BatchMap, in_this_process
 
-_PROSE = {"name", "level", "credit", "url"}
+_PROSE = {"name", "level", "credit", "url", "public", "reactions"}
 _OWN = "headstart:"
 """Starts the names of the cache's own columns, which stand beside those of the file."""
 
@@ -72,7 +72,7 @@ def load_dataset(
 
 def read_new_table(path: Path, settings: DataSettings) -> MoleculeTable:
     """Molecules to predict, with their columns. They need no energies."""
-    table, _ = read_table(locate(str(path), Path()), settings, study=False)
+    table, _ = read_molecules(locate(str(path), Path()), settings, study=False)
     if table.molecules.smiles.any():
         _check_smiles(table, identify(table.molecules))
     return table
@@ -94,7 +94,7 @@ def _check_smiles(table: MoleculeTable, identities: Identities) -> None:
 
 
 def _build(source: Source, settings: DataSettings, batch_map: BatchMap) -> DataSet:
-    table, isolated_atoms = read_table(source, settings, study=True)
+    table, isolated_atoms = read_molecules(source, settings, study=True)
     molecules = table.molecules
     energy_kcal, remarks = read_energies(table)
     remarks += [f"The authors switched off the {check} check." for check in settings.skip_checks]

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.batches import BatchMap, in_this_process
 from headstart.errors import InputError
 from headstart.molecules.baselines.baseline import Baseline, BaselineValues
+from headstart.molecules.checks.energies import check_difference
+from headstart.molecules.checks.plausibility import check_sample, refuse_mass_failure
 from headstart.molecules.composition import spanning_rows
 from headstart.molecules.dataset import DataSet
-from headstart.molecules.energies import check_difference
-from headstart.molecules.plausibility import check_sample, refuse_mass_failure
 from headstart.molecules.shuffle import shuffled
 from headstart.molecules.split import Split, check_determined
 from headstart.molecules.structures import Indices
+from headstart.workers.batches import BatchMap, in_this_process
 
 
 @dataclass(frozen=True)

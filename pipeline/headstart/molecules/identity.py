@@ -8,11 +8,11 @@ from rdkit import Chem, rdBase
 from scipy.sparse import coo_array
 from scipy.sparse.csgraph import connected_components
 
-from headstart.batches import BatchMap, Crash, in_this_process
 from headstart.errors import InputError
 from headstart.molecules.graphs import bonded_hash, geometry_hashes
 from headstart.molecules.shuffle import Hashes, scramble
 from headstart.molecules.structures import Indices, Mask, Molecules
+from headstart.workers.batches import BatchMap, Crash, in_this_process
 
 BOND_REACHES = (1.15, 1.3)
 """Atoms are bonded within a multiple of the sum of their covalent radii.

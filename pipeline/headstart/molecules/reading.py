@@ -6,19 +6,21 @@ from dataclasses import replace
 import numpy as np
 
 from headstart.errors import InputError, listing
-from headstart.molecules.geometry import check_geometry, out_of_boxes
+from headstart.molecules.checks.geometry import check_geometry, out_of_boxes
+from headstart.molecules.checks.states import with_states
 from headstart.molecules.readers.files import read_frames
 from headstart.molecules.readers.frames import Frames
 from headstart.molecules.readers.names import find_column, require_column
 from headstart.molecules.readers.source import Source
 from headstart.molecules.settings import DataSettings
-from headstart.molecules.states import with_states
 from headstart.molecules.structures import Mask, Molecules
 from headstart.molecules.table import MoleculeTable, Texts, texts
-from headstart.molecules.units import ANGSTROM_PER
+from headstart.units import ANGSTROM_PER
 
 
-def read_table(source: Source, settings: DataSettings, *, study: bool) -> tuple[MoleculeTable, int]:
+def read_molecules(
+    source: Source, settings: DataSettings, *, study: bool
+) -> tuple[MoleculeTable, int]:
     """The checked structures, and the number of isolated atoms that a `study` sets aside."""
     frames = read_frames(source, settings)
     if not study:  # new molecules may lack the study's labels

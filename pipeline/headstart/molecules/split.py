@@ -13,8 +13,8 @@ from headstart.errors import InputError, listing, suggest
 from headstart.files import atomic_write, fingerprint
 from headstart.molecules.composition import outside, spanning_rows
 from headstart.molecules.dataset import DataSet
-from headstart.molecules.settings import SplitSettings
 from headstart.molecules.shuffle import shuffled, whole_groups
+from headstart.molecules.split_settings import SplitSettings
 from headstart.molecules.structures import Indices, Mask
 from headstart.molecules.table import texts
 

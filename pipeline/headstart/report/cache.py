@@ -1,6 +1,5 @@
 """Keeps rendered pages and charts between builds, under a key of all that shapes them."""
 
-import hashlib
 import sys
 from collections.abc import Callable
 from contextlib import suppress
@@ -10,17 +9,11 @@ from importlib.metadata import version
 from pathlib import Path
 
 from headstart.errors import InputError
-from headstart.files import atomic_write, fingerprint
+from headstart.files import atomic_write, file_digest, fingerprint
+from headstart.paths import PACKAGE, TEMPLATES
 
-PACKAGE = Path(__file__).parent.parent
-TEMPLATES = PACKAGE / "templates"
 _LIBRARIES = ("altair", "jinja2", "markupsafe", "numpy", "pyarrow", "pydantic", "vl-convert-python")
 _ENTRIES_KEPT = 100
-
-
-def file_digest(path: Path) -> str:
-    with path.open("rb") as stream:
-        return hashlib.file_digest(stream, "sha256").hexdigest()
 
 
 @cache

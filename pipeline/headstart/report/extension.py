@@ -18,13 +18,14 @@ from markdown.preprocessors import Preprocessor
 from markdown.treeprocessors import Treeprocessor
 
 from headstart.errors import InputError
-from headstart.layout import CACHE, DOWNLOAD, RESULTS
-from headstart.report.bound import fill_placeholders
-from headstart.report.cache import TEMPLATES, Cache, file_digest
-from headstart.report.syntax import binds
+from headstart.files import file_digest
+from headstart.paths import CACHE, DOWNLOAD, RESULTS, TEMPLATES
+from headstart.report.binding.bound import fill_placeholders
+from headstart.report.binding.syntax import binds
+from headstart.report.cache import Cache
 
 if TYPE_CHECKING:
-    from headstart.report.facts import Facts
+    from headstart.report.points import PointIndex
 
 RESULTS_PAGE = "results.md"
 _LAST = -100
@@ -86,13 +87,13 @@ def _offer_download(md: Markdown, page: _Page, results: Path) -> None:
 
 
 @lru_cache(maxsize=1)
-def _facts(path: Path, digest: str) -> "Facts":
-    from headstart.report.facts import load_facts
+def _index(path: Path, digest: str) -> "PointIndex":
+    from headstart.report.points import load_index
 
-    facts = load_facts(path)
+    index = load_index(path)
     if file_digest(path) != digest:
         raise InputError(f"{path}: it changed during the build. Build again.")
-    return facts
+    return index
 
 
 def _render(page: _Page, text: str, results: Path) -> tuple[str, list[str]]:
@@ -105,11 +106,11 @@ def _render(page: _Page, text: str, results: Path) -> tuple[str, list[str]]:
     offset = max(whole.rstrip().count("\n") - text.rstrip().count("\n"), 0)
 
     def make() -> str:
-        from headstart.report.binding import bind
+        from headstart.report.binding.bind import bind
         from headstart.report.markup import Links
 
         path = f"{page.docs.name}/{page.source}"
-        bound = bind("\n" * offset + text, _facts(results, digest), path, Links(**page.links()))
+        bound = bind("\n" * offset + text, _index(results, digest), path, Links(**page.links()))
         bound.raise_faults()
         return json.dumps([bound.markdown, [figure.html(cache) for figure in bound.figures]])
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from markdown import markdown as convert
 
 from headstart.errors import InputError
-from headstart.layout import DOWNLOAD
-from headstart.report.bound import Value
+from headstart.paths import DOWNLOAD
+from headstart.report.binding.bound import Value
 from headstart.report.quantity import Quantity
 from headstart.results.description import MAIN
 
@@ -80,9 +80,9 @@ def value_html(value: Value, tip: str = "", address: str = "") -> str:
     )
 
 
-def claim_html(body: str, expression: str, index: int) -> str:
+def claim_html(body: str, expression: str, number: int) -> str:
     """Wraps each paragraph, heading, item, title or cell, since a span cannot reach across them."""
-    opening = f'<span data-hs-claim="{inert(expression)}" data-hs-index="{index}">'
+    opening = f'<span data-hs-claim="{inert(expression)}" data-hs-index="{number}">'
 
     def wrapped(text: str) -> str:
         return re.sub(r"\S(?:.*\S)?", lambda words: f"{opening}{words[0]}</span>", text)

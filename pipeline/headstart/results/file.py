@@ -3,29 +3,28 @@
 import json
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from pydantic import ValidationError
 
 from headstart.errors import InputError, listing
 from headstart.files import atomic_write, locked
-from headstart.results.checks import faults
+from headstart.results.columns import (
+    JSON_COLUMNS,
+    SCHEMA,
+    STUDY_TYPES,
+    Values,
+    from_table,
+    to_table,
+)
+from headstart.results.consistency import faults
 from headstart.results.description import FORMAT_VERSION, Description
+from headstart.results.migrations import migrate
 from headstart.results.schema import Results, Run
 from headstart.validation import problems
 
 METADATA_KEY = b"headstart"
-JSON_COLUMNS = ("settings", "protocol", "details", "versions")
-_TYPES = {
-    **dict.fromkeys(("train_size", "seed", "epochs", "parameters"), pa.int64()),
-    **dict.fromkeys(("imported", "early_stopped"), pa.bool_()),
-    **{name: pa.float64() for name in Run.model_fields if "mae" in name or "seconds" in name},
-    "errors": pa.large_list(pa.float32()),
-}
-SCHEMA = pa.schema([(name, _TYPES.get(name, pa.string())) for name in Run.model_fields])
 
 
 class InvalidResultsError(InputError):
@@ -38,9 +37,14 @@ class InvalidResultsError(InputError):
 
 
 def read_results(path: Path) -> Results:
-    description, table = _open(path)
+    """The file's runs and description, in today's format whichever release wrote it."""
+    values, rows = _migrated(path, *_open(path))
+    try:
+        description = Description.model_validate(values)
+    except ValidationError as error:
+        raise InvalidResultsError(path, [f"description: {p}" for p in problems(error)]) from None
     runs, found = [], []
-    for number, row in enumerate(_rows(path, table), start=1):
+    for number, row in enumerate(rows, start=1):
         try:
             runs.append(Run.model_validate(row))
         except ValidationError as error:
@@ -71,10 +75,6 @@ def write_results(path: Path, results: Results) -> None:
     if found := faults(results):
         raise InvalidResultsError(path, found)
 
-    rows = [
-        dict(run) | {name: json.dumps(getattr(run, name), sort_keys=True) for name in JSON_COLUMNS}
-        for run in runs
-    ]
     with (
         atomic_write(path) as stream,
         # A stored Arrow schema would hold a second copy of the description.
@@ -88,8 +88,9 @@ def write_results(path: Path, results: Results) -> None:
             store_schema=False,
         ) as writer,
     ):
-        writer.write_table(pa.Table.from_pylist(rows, SCHEMA))
-        writer.add_key_value_metadata({METADATA_KEY: description.model_dump_json()})
+        writer.write_table(to_table(description, runs))
+        small = description.model_dump_json(exclude={*STUDY_TYPES})
+        writer.add_key_value_metadata({METADATA_KEY: small})
 
 
 def update_results(path: Path, change: Callable[[Results | None], Results]) -> Results:
@@ -102,7 +103,7 @@ def update_results(path: Path, change: Callable[[Results | None], Results]) -> R
         return after
 
 
-def _open(path: Path) -> tuple[Description, pa.Table]:
+def _open(path: Path) -> tuple[Values, pa.Table]:
     if not path.is_file():
         raise InputError(
             f"{path}: there is no such file. Make it with `headstart run` or `headstart import`."
@@ -120,7 +121,7 @@ def _open(path: Path) -> tuple[Description, pa.Table]:
         ) from None
 
 
-def _description(path: Path, text: bytes | None) -> Description:
+def _description(path: Path, text: bytes | None) -> Values:
     if text is None:
         raise InputError(
             f"{path}: this parquet file has no headstart description. Either it is another kind "
@@ -128,37 +129,31 @@ def _description(path: Path, text: bytes | None) -> Description:
             "Restore it from version control, or make a results file with `headstart import`."
         )
     try:
-        values = json.loads(text)
+        values: Values = json.loads(text)
     except ValueError as error:
         raise InputError(f"{path}: its description is not JSON ({error}).") from None
     version = values.get("format_version") if isinstance(values, dict) else None
-    if isinstance(version, int) and version > FORMAT_VERSION:
+    if type(version) is not int:
+        raise InvalidResultsError(path, ["description: it states no format_version"])
+    if version > FORMAT_VERSION:
         raise InputError(
             f"{path}: it has format version {version}, and this headstart reads up to "
             f"{FORMAT_VERSION}. Upgrade headstart."
         )
-    try:
-        return Description.model_validate(values)
-    except ValidationError as error:
-        raise InvalidResultsError(path, [f"description: {p}" for p in problems(error)]) from None
+    return values
 
 
-def _rows(path: Path, table: pa.Table) -> list[dict[str, Any]]:
-    if absent := [name for name in SCHEMA.names if name not in table.column_names]:
+def _migrated(path: Path, values: Values, table: pa.Table) -> tuple[Values, list[Values]]:
+    is_current = values["format_version"] == FORMAT_VERSION
+    if is_current and (absent := [name for name in SCHEMA.names if name not in table.column_names]):
         raise InvalidResultsError(path, [f"column {name} is missing" for name in absent])
-    rows: list[dict[str, Any]] = table.drop_columns("errors").to_pylist()
     try:
-        for row, errors in zip(rows, table["errors"], strict=True):
-            row["errors"] = _floats(errors.values) if errors.is_valid else None
-            row.update({name: json.loads(row[name]) for name in JSON_COLUMNS})
-    except (AttributeError, TypeError, ValueError) as error:
+        parts, rows = from_table(table)
+        values |= parts
+        migrate(values, rows)
+    except KeyError as error:
+        raise InvalidResultsError(path, [f"a column or a field is missing: {error}"]) from None
+    except (ArithmeticError, AttributeError, TypeError, ValueError) as error:
         expected = f"errors must hold lists of numbers, and {', '.join(JSON_COLUMNS)} JSON"
         raise InvalidResultsError(path, [f"{expected} ({error})"]) from None
-    return rows
-
-
-def _floats(values: pa.Array) -> np.ndarray:
-    if values.null_count:
-        raise ValueError("one is empty")
-    # Unlike `to_numpy`, this does not import pandas, which would double a build's start-up.
-    return np.from_dlpack(values)
+    return values, rows

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, NonNegativeFloat, PlainValidator, PositiveFloat, model_validator
 
-from headstart.results.description import MAIN, Description, RunId, Settings, Target
+from headstart.results.description import MAIN, Description, RunId, Settings
 from headstart.validation import Record
 
 Count = Annotated[int, Field(ge=0, lt=2**63)]
@@ -21,7 +21,7 @@ class Run(Record):
     """One model trained once. Errors are in kcal/mol on the test set."""
 
     model: Name
-    target: Target
+    target: Name
     train_size: Annotated[Count, Field(gt=0)]
     seed: Count = 0
     variant: Name = MAIN
@@ -37,10 +37,14 @@ class Run(Record):
     """The composition fit of this run's draw, with no learning."""
     validation_mae: NonNegativeFloat | None = None
 
+    labels: Count | None = None
+    """Reference energies used: the draw and the validation set."""
+    label_cpu_seconds: NonNegativeFloat | None = None
+    """What those cost."""
     train_cpu_seconds: PositiveFloat | None = None
     """Featurisation, fitting and validation."""
     baseline_cpu_seconds: NonNegativeFloat | None = None
-    """The baseline over the draw and the validation set, whether or not the run used it."""
+    """Its baseline over the draw and the validation set; on the direct target, that of `delta`."""
     eval_cpu_seconds: NonNegativeFloat | None = None
     setup_cpu_seconds: NonNegativeFloat | None = None
     """Imports and compilation."""
@@ -49,6 +53,10 @@ class Run(Record):
     epochs: Count | None = None
     early_stopped: bool | None = None
     parameters: Count | None = None
+    history_steps: tuple[Count, ...] | None = None
+    """The steps after which a network was scored on the validation set."""
+    history_mae: tuple[NonNegativeFloat | None, ...] | None = None
+    """Its error at each of them; None where that was not finite."""
 
     path: Literal["fast", "stock"] | None = None
     """None for a model that has only one implementation."""
@@ -59,6 +67,13 @@ class Run(Record):
     details: Settings = {}
     """What the fit chose or counted, such as a kernel width."""
     versions: dict[str, str] = {}
+    revision: Count | None = None
+    """Of its model."""
+    method_revision: Count | None = None
+    """Of the training loop, the targets and the draws."""
+    baseline: str | None = None
+    """The name of the baseline that it stood on, if any."""
+    baseline_fingerprint: str | None = None
     draw: str | None = None
     """Fingerprint of the training molecules."""
     key: str | None = None
@@ -76,6 +91,8 @@ class Run(Record):
             raise ValueError("a finished run needs an mae")
         if self.status == "failed" and (not self.failure or self.mae is not None):
             raise ValueError("a failed run needs its cause in `failure`, and no mae")
+        if len(self.history_steps or ()) != len(self.history_mae or ()):
+            raise ValueError("history_steps and history_mae must have one length")
         return self
 
     def __eq__(self, other: object) -> bool:

@@ -10,11 +10,17 @@ from headstart.results.description import Description
 Scores = dict[str, float | None]
 
 
+def extrapolation_mask(description: Description) -> NDArray[np.bool_] | None:
+    """Which test structures are larger than the pool's limit, if the file can tell."""
+    if not (description.test_set and description.split):
+        return None
+    return np.array(description.test_set.heavy_atoms) > description.split.extrapolation_above
+
+
 def scorer(description: Description) -> Callable[[NDArray[np.float32]], Scores]:
     """A function from a run's `errors` to its MAE columns. An empty subset scores None."""
     subsets: dict[str, NDArray[np.bool_] | slice] = {"mae": slice(None)}
-    if description.test_set and description.split:
-        large = np.array(description.test_set.heavy_atoms) > description.split.extrapolation_above
+    if (large := extrapolation_mask(description)) is not None:
         subsets |= {"mae_interpolation": ~large, "mae_extrapolation": large}
 
     def score(errors: NDArray[np.float32]) -> Scores:

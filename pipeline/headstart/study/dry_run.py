@@ -7,15 +7,15 @@ from rich import box
 from rich.table import Table
 from rich.text import Text
 
-from headstart.batches import Crash
 from headstart.errors import InputError
 from headstart.molecules.draws import needed_rows
 from headstart.results.description import RunId
 from headstart.study.estimate import REGRESSOR_PROBE_MOLECULES, probe
-from headstart.study.ledger import Ledger, describe_stale, sizes_by_seed
-from headstart.study.progress import Display, duration
-from headstart.study.recipes import recipe_of
+from headstart.study.planning import recipe_of
+from headstart.study.recording import Ledger, describe_stale, sizes_by_seed
 from headstart.study.runner import estimator_for, lacking
+from headstart.workers.batches import Crash
+from headstart.workers.progress import Display, duration
 
 BASELINE_SAMPLE = 24
 

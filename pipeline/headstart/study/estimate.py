@@ -6,13 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.meter import Meter
 from headstart.models.base import Examples, Network
 from headstart.models.registry import model_class
 from headstart.molecules.structures import Molecules
 from headstart.results.schema import Run
 from headstart.study.job import rehearse
-from headstart.study.learner import Learner, Recipe
+from headstart.training.learner import Learner, Recipe
+from headstart.workers.meter import Meter
 
 PREDICTIONS_PER_STEP = 3  # a training step is a forward pass and a backward one of twice the cost
 PROBE_SECONDS = 1.5

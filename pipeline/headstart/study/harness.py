@@ -7,21 +7,21 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from headstart.batches import BatchMap
 from headstart.errors import InputError, listing
 from headstart.files import atomic_write
 from headstart.models.registry import model_ids
 from headstart.molecules.structures import Floats, Indices, Molecules
-from headstart.molecules.units import KCAL_PER
 from headstart.results.description import MAIN, ModelInfo, RunId
 from headstart.results.schema import Run
 from headstart.results.scores import mean_errors
-from headstart.study.ledger import Ledger
-from headstart.study.measured import describe_measured
-from headstart.study.portions import Portion, Portions
-from headstart.study.tables import read_table
-from headstart.study.training import RUNAWAY_FACTOR
+from headstart.study.describing import describe_measured
+from headstart.study.recording import Ledger
+from headstart.study.run_data import LabelledSet, RunData
+from headstart.tables.reading import read_table
+from headstart.training.loop import RUNAWAY_FACTOR
+from headstart.units import KCAL_PER
 from headstart.validation import validated
+from headstart.workers.batches import BatchMap
 
 
 def export(ledger: Ledger, folder: Path, batch_map: BatchMap) -> list[Path]:
@@ -40,13 +40,14 @@ def export(ledger: Ledger, folder: Path, batch_map: BatchMap) -> list[Path]:
     rows = np.unique(np.concatenate([settled.test, settled.validation, *draws]))
     written = [
         _write(
-            folder / "molecules.parquet", _molecule_table(Portion.of(ground.dataset, settled, rows))
+            folder / "molecules.parquet",
+            _molecule_table(LabelledSet.of(ground.dataset, settled, rows)),
         )
     ]
     for run in runs:
         name = f"{run.target}-{run.train_size}-{run.seed}.parquet"
         written.append(
-            _write(folder / name, _target_table(Portions.of(ground.dataset, settled, run)))
+            _write(folder / name, _target_table(RunData.of(ground.dataset, settled, run)))
         )
     return written
 
@@ -57,7 +58,7 @@ def _write(path: Path, table: pa.Table) -> Path:
     return path
 
 
-def _molecule_table(portion: Portion) -> pa.Table:
+def _molecule_table(portion: LabelledSet) -> pa.Table:
     molecules = portion.molecules
     columns = {
         "id": molecules.ids.tolist(),
@@ -76,7 +77,7 @@ def _lists(offsets: Indices, values: np.ndarray) -> pa.Array:
     return pa.LargeListArray.from_arrays(offsets, values)
 
 
-def _target_table(portions: Portions) -> pa.Table:
+def _target_table(portions: RunData) -> pa.Table:
     fit, target = portions.composition_fit(), portions.run.target
     sets = {"train": portions.training, "validation": portions.validation, "test": portions.test}
     return pa.concat_tables(
@@ -117,7 +118,7 @@ def score_predictions(
             f"on the {run.target} target. Add it to [grid], and export again."
         )
     settled = ledger.settle([run], batch_map)
-    portions = Portions.of(ground.dataset, settled, run)
+    portions = RunData.of(ground.dataset, settled, run)
     fit = portions.composition_fit()
     targets_kcal = portions.test.examples(run.target, fit).targets_kcal
     misses = _predictions(table, portions.test.molecules) - targets_kcal

@@ -9,14 +9,14 @@ import numpy as np
 import torch
 
 from headstart.errors import InputError, WriteError
-from headstart.meter import Meter
 from headstart.models.base import Examples
 from headstart.models.registry import model_class
-from headstart.study.checkpoint import Checkpoint, DamagedError, pack
-from headstart.study.learner import Learner, Recipe
-from headstart.study.machine import library_versions, processor_name
-from headstart.study.optimiser import DivergedError
-from headstart.study.portions import Portions
+from headstart.study.run_data import RunData
+from headstart.training.checkpoint import Checkpoint, DamagedError, pack
+from headstart.training.learner import Learner, Recipe
+from headstart.training.optimiser import DivergedError
+from headstart.workers.machine import library_versions, processor_name
+from headstart.workers.meter import Meter
 
 _rehearsed: set[object] = set()
 
@@ -27,7 +27,7 @@ class Job:
 
     recipe: Recipe
     revision: int
-    portions: Portions
+    portions: RunData
     checkpoint: Path
 
 

@@ -5,21 +5,24 @@ from typing import Any
 
 import numpy as np
 
-from headstart.batches import BatchMap
 from headstart.errors import InputError, listing, suggest
-from headstart.molecules.baselines import Baseline, open_baseline
+from headstart.molecules.baselines.baseline import Baseline
+from headstart.molecules.baselines.opening import open_baseline
+from headstart.molecules.baselines.settings import BaselineSettings
+from headstart.molecules.composition_fit import CompositionFit
 from headstart.molecules.dataset import read_new_table
-from headstart.molecules.settings import BaselineSettings, DataSettings
+from headstart.molecules.settings import DataSettings
 from headstart.molecules.structures import Floats
 from headstart.molecules.table import MoleculeTable
-from headstart.molecules.targets import CompositionFit
-from headstart.molecules.units import KCAL_PER, unit_name
+from headstart.paths import cache_beside
 from headstart.results.file import read_results
 from headstart.spreadsheet import csv_text
-from headstart.study.checkpoint import unpack
-from headstart.study.ground import Ground, cache_beside
-from headstart.study.learner import Learner
+from headstart.study.prepared import Ground
 from headstart.study.selection import parse_run
+from headstart.training.checkpoint import unpack
+from headstart.training.learner import Learner
+from headstart.units import KCAL_PER, unit_name
+from headstart.workers.batches import BatchMap
 
 
 def model_file(results: Path, key: str) -> Path:

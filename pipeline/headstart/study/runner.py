@@ -5,21 +5,21 @@ from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
 
-from headstart.batches import Crash
 from headstart.files import Lease, atomic_write
 from headstart.models.registry import model_class
+from headstart.paths import cache_beside
 from headstart.results.description import RunId
 from headstart.results.schema import Results, Run
 from headstart.results.scores import scorer
+from headstart.study.describing import describe_measured
 from headstart.study.estimate import Estimator
-from headstart.study.ground import cache_beside
 from headstart.study.job import Done, Failed, Job, carry_out
-from headstart.study.ledger import Ledger
-from headstart.study.measured import describe_measured
-from headstart.study.portions import Portions
+from headstart.study.planning import protocol_used, recipe_of
 from headstart.study.predicting import model_file, study_state
-from headstart.study.progress import Display, duration
-from headstart.study.recipes import protocol_used, recipe_of
+from headstart.study.recording import Ledger
+from headstart.study.run_data import RunData
+from headstart.workers.batches import Crash
+from headstart.workers.progress import Display, duration
 
 POLL_SECONDS = 1.0
 
@@ -97,7 +97,7 @@ class _Grid:
             yield Job(
                 self.recipes[run],
                 model_class(run.model).revision,
-                Portions.of(self.ledger.ground.dataset, self.settled, run),
+                RunData.of(self.ledger.ground.dataset, self.settled, run),
                 self._checkpoint(run),
             )
 

@@ -6,9 +6,9 @@ from typing import Protocol
 
 import numpy as np
 
-from headstart.batches import BatchMap, in_this_process
 from headstart.molecules.baselines.method import SinglePoint
 from headstart.molecules.structures import Floats, Mask, Molecules
+from headstart.workers.batches import BatchMap, in_this_process
 
 
 class Provider(Protocol):

@@ -16,11 +16,11 @@ import numpy as np
 from ase import Atoms
 
 from headstart.errors import InputError
+from headstart.files import file_digest
 from headstart.molecules.baselines.method import CalculationError
-from headstart.molecules.readers.source import file_digest
-from headstart.molecules.settings import BaselineSettings
+from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.structures import Floats, Molecule, Molecules
-from headstart.molecules.units import KCAL_PER_EV
+from headstart.units import KCAL_PER_EV
 
 _TRIALS = 5
 

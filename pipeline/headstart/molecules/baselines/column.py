@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from headstart.batches import BatchMap
 from headstart.molecules.baselines.method import SinglePoint
 from headstart.molecules.structures import Floats, Molecules
 from headstart.molecules.table import MoleculeTable
+from headstart.workers.batches import BatchMap
 
 
 @dataclass(frozen=True)

@@ -5,7 +5,7 @@ from tblite.interface import Calculator
 
 from headstart.molecules.baselines.method import CalculationError
 from headstart.molecules.structures import Floats, Molecule
-from headstart.molecules.units import ANGSTROM_PER_BOHR, KCAL_PER_HARTREE
+from headstart.units import ANGSTROM_PER_BOHR, KCAL_PER_HARTREE
 
 NAME = "GFN2-xTB"
 _LAST_ELEMENT = 86

@@ -8,8 +8,8 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
-from headstart.meter import Meter
 from headstart.molecules.structures import Floats, Molecule, Molecules
+from headstart.workers.meter import Meter
 
 
 class CalculationError(Exception):

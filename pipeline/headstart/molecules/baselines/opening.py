@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from headstart.errors import InputError
-from headstart.files import fingerprint
+from headstart.files import file_digest, fingerprint
 from headstart.molecules.baselines import gfn2
 from headstart.molecules.baselines.baseline import Baseline
 from headstart.molecules.baselines.calculator import (
@@ -19,12 +19,11 @@ from headstart.molecules.baselines.calculator import (
 from headstart.molecules.baselines.column import Column
 from headstart.molecules.baselines.method import Method
 from headstart.molecules.baselines.program import checked_program
+from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.baselines.store import Store
-from headstart.molecules.energies import precision_remarks
-from headstart.molecules.readers.source import file_digest
-from headstart.molecules.settings import BaselineSettings
+from headstart.molecules.checks.energies import precision_remarks
 from headstart.molecules.table import MoleculeTable
-from headstart.molecules.units import KCAL_PER
+from headstart.units import KCAL_PER
 
 
 def open_baseline(

@@ -13,11 +13,11 @@ from pathlib import Path
 import numpy as np
 from ase.data import chemical_symbols
 
-from headstart.batches import ONE_THREAD
 from headstart.errors import InputError
 from headstart.molecules.baselines.method import CalculationError
 from headstart.molecules.structures import Floats, Molecule
-from headstart.molecules.units import KCAL_PER_HARTREE
+from headstart.units import KCAL_PER_HARTREE
+from headstart.workers.batches import ONE_THREAD
 
 WATER = Molecule(
     "water",

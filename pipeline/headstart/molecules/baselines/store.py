@@ -17,10 +17,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from headstart.batches import BatchMap, Crash
 from headstart.files import atomic_write
 from headstart.molecules.baselines.method import Method, SinglePoint, single_points
 from headstart.molecules.structures import Molecule, Molecules
+from headstart.workers.batches import BatchMap, Crash
 
 _BATCH_SIZES = (8, 64)
 """Small when there is little to do, so that all workers have some."""

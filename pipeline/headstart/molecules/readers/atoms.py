@@ -14,7 +14,7 @@ from ase import Atoms
 from ase.io.formats import filetype
 
 from headstart.errors import InputError
-from headstart.molecules import limits
+from headstart.molecules.checks import limits
 from headstart.molecules.readers import sdf, xyz
 from headstart.molecules.readers.frames import LAST_ELEMENT, UNKNOWN_ELEMENT, Frames
 from headstart.molecules.readers.names import is_summed

@@ -8,7 +8,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from headstart.errors import InputError
-from headstart.molecules import limits
+from headstart.molecules.checks import limits
 from headstart.molecules.readers.atoms import read_with_ase
 from headstart.molecules.readers.frames import Frames, joined
 from headstart.molecules.readers.names import is_ignored

@@ -11,7 +11,7 @@ from ase.data import atomic_numbers
 from numpy.typing import NDArray
 
 from headstart.errors import InputError
-from headstart.molecules import limits
+from headstart.molecules.checks import limits
 from headstart.molecules.readers.frames import LAST_ELEMENT, UNKNOWN_ELEMENT, Frames
 from headstart.molecules.readers.names import find_column, is_ignored, is_summed, require_column
 from headstart.molecules.settings import DataSettings

@@ -1,14 +1,14 @@
 """From the study file's `molecules` to the files on disk."""
 
 import glob
-import hashlib
 import re
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
 from pathlib import Path
 
 from headstart.errors import InputError, listing
-from headstart.molecules import limits
+from headstart.files import file_digest
+from headstart.molecules.checks import limits
 
 HUB_PREFIX = "hf://"
 _HUB_NAME = re.compile(r"hf://datasets/([^/@]+/[^/@]+)(?:@([^/]+))?(?:/(.*))?")
@@ -29,14 +29,6 @@ class Source:
     def digests(self) -> list[tuple[str, str]]:
         """Each file's name and content hash: modification times can lie."""
         return [(path.relative_to(self.root).as_posix(), file_digest(path)) for path in self.files]
-
-
-def file_digest(path: Path) -> str:
-    try:
-        with path.open("rb") as stream:
-            return hashlib.file_digest(stream, "sha256").hexdigest()
-    except OSError as error:
-        raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
 
 
 def is_parquet(path: Path) -> bool:

@@ -17,7 +17,7 @@ from ase import Atoms
 from ase.io.extxyz import read_xyz
 
 from headstart.errors import InputError
-from headstart.molecules import limits
+from headstart.molecules.checks import limits
 from headstart.molecules.readers.names import seems_charge, seems_spin
 
 _OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}

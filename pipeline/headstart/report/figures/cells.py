@@ -1,8 +1,8 @@
 """Cells that several tables use."""
 
-from headstart.report.facts import Facts, Key
 from headstart.report.figures.rendering import look
 from headstart.report.figures.table import Cell, Entry
+from headstart.report.points import Key, PointIndex
 from headstart.report.quantity import maybe
 from headstart.report.vocabulary.accuracy import interval, mae
 
@@ -13,30 +13,30 @@ _BORROWED_NOTE = (
 )
 
 
-def model_cell(facts: Facts, model: str) -> Cell:
-    return Cell(facts.models[model].name, look=look(facts, model))
+def model_cell(index: PointIndex, model: str) -> Cell:
+    return Cell(index.models[model].name, look=look(index, model))
 
 
-def gap_cell(facts: Facts, key: Key) -> Cell:
+def gap_cell(index: PointIndex, key: Key) -> Cell:
     """For a point without a result. One that was never planned is simply empty."""
-    state = facts.gaps.get(key)
+    state = index.gaps.get(key)
     return Cell(state, mark=state) if state else Cell()
 
 
-def seed_remark(facts: Facts, *keys: Key) -> str:
+def seed_remark(index: PointIndex, *keys: Key) -> str:
     """For a figure from points of which some lack a seed."""
-    states = {facts.gaps[key] for key in keys if key in facts.gaps and key in facts.points}
+    states = {index.gaps[key] for key in keys if key in index.gaps and key in index.points}
     return ", ".join(f"seed {state}" for state in sorted(states))
 
 
-def error_cell(facts: Facts, key: Key) -> Cell:
-    if key not in facts.points:
-        return gap_cell(facts, key)
+def error_cell(index: PointIndex, key: Key) -> Cell:
+    if key not in index.points:
+        return gap_cell(index, key)
     model, target, size, variant = key
-    seeds = len(facts.points[key].runs)
-    limits = maybe(interval, facts, model, target, size, variant=variant)
-    sign, remark = BORROWED if limits and seeds == 1 else "", seed_remark(facts, key)
-    return Cell(mae(facts, model, target, size, variant=variant), limits, sign=sign, remark=remark)
+    seeds = len(index.points[key].runs)
+    limits = maybe(interval, index, model, target, size, variant=variant)
+    sign, remark = BORROWED if limits and seeds == 1 else "", seed_remark(index, key)
+    return Cell(mae(index, model, target, size, variant=variant), limits, sign=sign, remark=remark)
 
 
 def interval_notes(rows: list[list[Entry]]) -> list[str]:

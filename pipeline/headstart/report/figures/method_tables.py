@@ -3,9 +3,9 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from headstart.report.facts import Facts, Key
 from headstart.report.figures.cells import error_cell, interval_notes, model_cell
 from headstart.report.figures.table import Cell, Entry, Table
+from headstart.report.points import Key, PointIndex
 from headstart.report.quantity import Quantity, UnavailableError, maybe
 from headstart.report.uncertainty import compare
 from headstart.report.vocabulary import accuracy, study
@@ -36,7 +36,7 @@ def settings_text(settings: Settings) -> str:
     return ", ".join(f"{key} = {study.setting_text(value)}" for key, value in settings.items())
 
 
-def example(facts: Facts) -> Table:
+def example(index: PointIndex) -> Table:
     steps = {
         "Reference energy": ("reference", "reference"),
         "minus the baseline": (None, "baseline"),
@@ -45,40 +45,40 @@ def example(facts: Facts) -> Table:
         "What the model learns": ("direct", "delta"),
     }
     *rows, last = (
-        [step, *(study.example(facts, part) if part else None for part in parts)]
+        [step, *(study.example(index, part) if part else None for part in parts)]
         for step, parts in steps.items()
     )
-    title = f"The two targets for {study.example(facts, 'formula')} ({accuracy.KCAL})"
+    title = f"The two targets for {study.example(index, 'formula')} ({accuracy.KCAL})"
     return Table("table-example", title, ["Step", "Direct", "Delta"], rows, last)
 
 
-def split(facts: Facts) -> Table:
-    counts = {label: maybe(study.count, facts, what) for what, label in study.SPLIT_COUNTS.items()}
+def split(index: PointIndex) -> Table:
+    counts = {label: maybe(study.count, index, what) for what, label in study.SPLIT_COUNTS.items()}
     rows: list[list[Entry]] = [[label, count] for label, count in counts.items() if count]
     table = _table("split", "The split in numbers", ["What is counted", "Count"], rows)
     zeros = [label[0].lower() + label[1:] for label, count in counts.items() if count == 0]
     return replace(table, notes=[f"Counted, with none found: {'; '.join(zeros)}."] if zeros else [])
 
 
-def protocol(facts: Facts) -> Table:
+def protocol(index: PointIndex) -> Table:
     rows: list[list[Entry]] = [
-        [Cell(key, code=True), study.setting(facts, key), _PROTOCOL.get(key)]
-        for key in facts.description.protocol
+        [Cell(key, code=True), study.setting(index, key), _PROTOCOL.get(key)]
+        for key in index.description.protocol
     ]
     return _table("protocol", "Shared training settings", ["Setting", "Value", "Meaning"], rows)
 
 
-def models(facts: Facts) -> Table:
-    any_tuned = any(model.tuned for model in facts.models.values())
+def models(index: PointIndex) -> Table:
+    any_tuned = any(model.tuned for model in index.models.values())
     rows: list[list[Entry]] = []
-    for model in facts.models.values():
-        runs = [run for point in facts.select(model.id) for run in point.runs]
+    for model in index.models.values():
+        runs = [run for point in index.select(model.id) for run in point.runs]
         rows.append(
             [
-                model_cell(facts, model.id),
+                model_cell(index, model.id),
                 Cell(model.id, code=True),
                 model.summary,
-                maybe(study.parameters, facts, model.id),
+                maybe(study.parameters, index, model.id),
                 ("yes" if model.tuned else "no") if any_tuned else None,
                 ", ".join(sorted({run.path for run in runs if run.path})) or None,
             ]
@@ -87,32 +87,32 @@ def models(facts: Facts) -> Table:
     return _table("models", "The models", headings, rows)
 
 
-def _control_row(facts: Facts, control: Control) -> list[Entry]:
+def _control_row(index: PointIndex, control: Control) -> list[Entry]:
     main = Key(control.model, control.target, control.size)
     own = main._replace(variant=control.name)
-    lender = facts.models.get(control.protocol)
-    change = maybe(accuracy.control_change, facts, control.name)
+    lender = index.models.get(control.protocol)
+    change = maybe(accuracy.control_change, index, control.name)
     verdict = ""
     if change is not None:
-        verdict = _VERDICTS[compare(*(facts.estimate(facts.points[key]) for key in (own, main)))]
+        verdict = _VERDICTS[compare(*(index.estimate(index.points[key]) for key in (own, main)))]
     used = f"protocol of {lender.name}" if lender else "shared protocol"
     if control.settings:
         used += f", {settings_text(control.settings)}"
-    gains = [maybe(accuracy.gain, facts, *key) for key in (main, own)]
+    gains = [maybe(accuracy.gain, index, *key) for key in (main, own)]
     return [
         Cell(control.name, code=True, remark=used),
-        model_cell(facts, control.model),
+        model_cell(index, control.model),
         control.target,
         Quantity(control.size),
-        error_cell(facts, main),
-        error_cell(facts, own),
+        error_cell(index, main),
+        error_cell(index, own),
         *gains,
         Cell(change, remark=verdict),
     ]
 
 
-def controls(facts: Facts) -> Table:
-    rows = [_control_row(facts, control) for control in facts.description.controls]
+def controls(index: PointIndex) -> Table:
+    rows = [_control_row(index, control) for control in index.description.controls]
     if not rows:
         raise UnavailableError("the study has no controls.")
     return Table(
@@ -127,17 +127,17 @@ def controls(facts: Facts) -> Table:
     )
 
 
-def gaps(facts: Facts) -> Table:
+def gaps(index: PointIndex) -> Table:
     rows: list[list[Entry]] = [
         [Cell(str(run.id), code=True), Cell("failed", mark="flag"), run.failure]
-        for run in facts.results.failed
+        for run in index.results.failed
     ]
-    rows += [[Cell(str(run), code=True), "missing", None] for run in facts.results.missing]
+    rows += [[Cell(str(run), code=True), "missing", None] for run in index.results.missing]
     return _table("gaps", "Runs without a result", ["Run", "State", "Cause"], rows)
 
 
-def fingerprints(facts: Facts) -> Table:
-    description = facts.description
+def fingerprints(index: PointIndex) -> Table:
+    description = index.description
     parts = {"Data": description.data, "Split": description.split, "Baseline": description.baseline}
     rows: list[list[Entry]] = [
         [name, Cell(part.fingerprint, code=True)]
@@ -147,8 +147,8 @@ def fingerprints(facts: Facts) -> Table:
     return _table("fingerprints", "Fingerprints", ["Part", "Fingerprint"], rows)
 
 
-def hardware(facts: Facts) -> Table:
-    used = Counter((run.processor, run.device) for run in facts.results.runs if run.processor)
+def hardware(index: PointIndex) -> Table:
+    used = Counter((run.processor, run.device) for run in index.results.runs if run.processor)
     rows: list[list[Entry]] = [
         [processor, "CPU" if device == "cpu" else "GPU", Quantity(count)]
         for (processor, device), count in sorted(used.items())
@@ -156,9 +156,9 @@ def hardware(facts: Facts) -> Table:
     return _table("hardware", "Hardware", ["Processor", "Trained on", "Runs"], rows)
 
 
-def versions(facts: Facts) -> Table:
+def versions(index: PointIndex) -> Table:
     seen = defaultdict(set)
-    for run in facts.results.runs:
+    for run in index.results.runs:
         for library, version in run.versions.items():
             seen[library].add(version)
     rows: list[list[Entry]] = [[name, ", ".join(sorted(seen[name]))] for name in sorted(seen)]

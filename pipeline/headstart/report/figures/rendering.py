@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 from jinja2 import Environment, FileSystemLoader, StrictUndefined
 
-from headstart.report.cache import TEMPLATES
-from headstart.report.facts import Facts
+from headstart.paths import TEMPLATES
 from headstart.report.markup import one_line
+from headstart.report.points import PointIndex
 
 # Okabe and Ito's colours for colour-blind readers, with grey in place of yellow and black.
 # Seven colours and eight shapes give 56 different pairs.
@@ -44,8 +44,8 @@ class Look(NamedTuple):
         return SHAPES[self.place % len(SHAPES)]
 
 
-def look(facts: Facts, model: str) -> Look:
-    return Look(list(facts.models).index(model), facts.models[model].name)
+def look(index: PointIndex, model: str) -> Look:
+    return Look(list(index.models).index(model), index.models[model].name)
 
 
 def data_address(media_type: str, text: str) -> str:

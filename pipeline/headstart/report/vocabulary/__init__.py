@@ -1,6 +1,6 @@
 """Every name that a page may bind. Each function is the one definition of its quantity.
 
-A function takes the facts first; pages call it without them.
+A function takes the index first; pages call it without them.
 """
 
 from collections.abc import Callable

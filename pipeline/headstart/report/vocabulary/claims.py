@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from headstart.errors import InputError
-from headstart.report.facts import Facts, Id, Size, choose
+from headstart.report.points import Id, PointIndex, Size, choose
 from headstart.report.quantity import Quantity, UnavailableError, Verdict, number_text
 from headstart.report.uncertainty import UNKNOWN_NOISE, Estimate, Outcome, compare, ratio_interval
 from headstart.report.vocabulary.accuracy import Result, mae
@@ -33,16 +33,16 @@ def _verdict(wanted: Outcome, one: Error, other: Error) -> Verdict:
     return Verdict(compare(first, second) == wanted, f"{means}; {noise}")
 
 
-def beats(facts: Facts, one: Error, other: Error) -> Verdict:
+def beats(index: PointIndex, one: Error, other: Error) -> Verdict:
     return _verdict("lower", one, other)
 
 
-def tied(facts: Facts, one: Error, other: Error) -> Verdict:
+def tied(index: PointIndex, one: Error, other: Error) -> Verdict:
     return _verdict("tied", one, other)
 
 
-def _lower(facts: Facts, one: Error, other: Error) -> Verdict:
-    return Verdict(_estimate(one).mean < _estimate(other).mean, beats(facts, one, other).evidence)
+def _lower(index: PointIndex, one: Error, other: Error) -> Verdict:
+    return Verdict(_estimate(one).mean < _estimate(other).mean, beats(index, one, other).evidence)
 
 
 def _all(cases: Iterable[tuple[str, Verdict]]) -> Verdict:
@@ -52,58 +52,60 @@ def _all(cases: Iterable[tuple[str, Verdict]]) -> Verdict:
     return Verdict(not failures, " | ".join(failures) or f"in all {len(verdicts)} cases")
 
 
-def _intact(facts: Facts, model: Id, target: Id, size: Size) -> Quantity:
+def _intact(index: PointIndex, model: Id, target: Id, size: Size) -> Quantity:
     """The error. "Every" must not pass over a failed seed: the survivors flatter a model."""
-    key = facts.point(model, target, size).key
-    if facts.gaps.get(key) == "failed":
-        raise UnavailableError(f"a seed of {facts.title(key)} failed.")
-    return mae(facts, model, target, size)
+    key = index.point(model, target, size).key
+    if index.gaps.get(key) == "failed":
+        raise UnavailableError(f"a seed of {index.title(key)} failed.")
+    return mae(index, model, target, size)
 
 
-def beats_all(facts: Facts, model: Id, target: Id, size: Size = None) -> Verdict:
-    own = facts.point(model, target, size).key
-    error = _intact(facts, *own[:3])
+def beats_all(index: PointIndex, model: Id, target: Id, size: Size = None) -> Verdict:
+    own = index.point(model, target, size).key
+    error = _intact(index, *own[:3])
     return _all(
-        (other.name, beats(facts, error, _intact(facts, other.id, target, own.size)))
-        for other in facts.models.values()
+        (other.name, beats(index, error, _intact(index, other.id, target, own.size)))
+        for other in index.models.values()
         if other.id != own.model
     )
 
 
-def at_every_size(facts: Facts, one: list[Result], relation: str, other: list[Result]) -> Verdict:
+def at_every_size(
+    index: PointIndex, one: list[Result], relation: str, other: list[Result]
+) -> Verdict:
     relations = {"beats": beats, "tied": tied, "lower": _lower}
     test = relations[choose("relation", relation, relations)]
     if not all(isinstance(c, list) and c and isinstance(c[0], Result) for c in (one, other)):
         raise InputError("at_every_size compares two curves, as curve(model, target) gives them")
     curves = [(each[0].model.value, each[0].target.value) for each in (one, other)]
-    sizes = sorted({key.size for curve in curves for key in facts.planned(*curve)})
-    errors = {size: [_intact(facts, *curve, size) for curve in curves] for size in sizes}
+    sizes = sorted({key.size for curve in curves for key in index.planned(*curve)})
+    errors = {size: [_intact(index, *curve, size) for curve in curves] for size in sizes}
     if not len(one) == len(other) == len(sizes):
         raise InputError("at_every_size compares whole curves; for some sizes, use beats or tied")
-    return _all((f"at {size:,}", test(facts, *pair)) for size, pair in errors.items())
+    return _all((f"at {size:,}", test(index, *pair)) for size, pair in errors.items())
 
 
-def head_start_helps(facts: Facts, model: Id | None = None, size: Size = None) -> Verdict:
-    facts.require(model, None, size)
-    pairs = dict.fromkeys((key.model, key.size) for key in facts.planned(model, None, size))
+def head_start_helps(index: PointIndex, model: Id | None = None, size: Size = None) -> Verdict:
+    index.require(model, None, size)
+    pairs = dict.fromkeys((key.model, key.size) for key in index.planned(model, None, size))
     return _all(
         (
-            f"{facts.models[each].name} at {count:,}",
-            beats(facts, *(_intact(facts, each, target, count) for target in ("delta", "direct"))),
+            f"{index.models[each].name} at {count:,}",
+            beats(index, *(_intact(index, each, target, count) for target in ("delta", "direct"))),
         )
         for each, count in pairs
     )
 
 
 def on_frontier(
-    facts: Facts, model: Id, target: Id, size: Size = None, strict: bool = True
+    index: PointIndex, model: Id, target: Id, size: Size = None, strict: bool = True
 ) -> Verdict:
     """Each point is held to the frontier of the kind of device that it ran on."""
-    facts.require(None, target, None, strict)
-    own = facts.require(model, target, size)
+    index.require(None, target, None, strict)
+    own = index.require(model, target, size)
     devices = sorted({device for point in own if (device := device_of(point))})
-    points = [point for device in devices for point in frontier_points(facts, target, device)]
+    points = [point for device in devices for point in frontier_points(index, target, device)]
     holds = any(point in points for point in own)
     if not holds and (untimed := [point for point in own if not device_of(point)]):
-        raise UnavailableError(f"{facts.title(untimed[0].key)} has no recorded cost.")
-    return Verdict(holds, "the frontier is " + "; ".join(facts.title(p.key) for p in points))
+        raise UnavailableError(f"{index.title(untimed[0].key)} has no recorded cost.")
+    return Verdict(holds, "the frontier is " + "; ".join(index.title(p.key) for p in points))

@@ -2,7 +2,7 @@
 
 from statistics import fmean
 
-from headstart.report.facts import Facts, Id, Point, Size, choose
+from headstart.report.points import Id, Point, PointIndex, Size, choose
 from headstart.report.quantity import CORE_HOURS, GPU_HOURS, Quantity, UnavailableError
 from headstart.report.vocabulary.accuracy import Result, result
 from headstart.results.schema import Run
@@ -32,13 +32,13 @@ def device_of(point: Point) -> str | None:
     return next((run.device for run in timed_runs(point)), None)
 
 
-def uses_baseline(facts: Facts, point: Point) -> bool:
-    return point.key.target == "delta" or facts.models[point.key.model].needs_baseline
+def uses_baseline(index: PointIndex, point: Point) -> bool:
+    return point.key.target == "delta" or index.models[point.key.model].needs_baseline
 
 
-def pays_for_baseline(facts: Facts, point: Point) -> bool:
+def pays_for_baseline(index: PointIndex, point: Point) -> bool:
     """Within one target. On delta all need it, so it would only shift every cost alike."""
-    return point.key.target == "direct" and uses_baseline(facts, point)
+    return point.key.target == "direct" and uses_baseline(index, point)
 
 
 def baseline_hours(point: Point) -> float | None:
@@ -47,11 +47,11 @@ def baseline_hours(point: Point) -> float | None:
     return fmean(recorded) / SECONDS_PER_HOUR if recorded else None
 
 
-def _cost(facts: Facts, point: Point, charged: bool) -> Quantity:
+def _cost(index: PointIndex, point: Point, charged: bool) -> Quantity:
     if not (runs := timed_runs(point)):
-        raise UnavailableError(f"{facts.title(point.key)} has no recorded cost.")
+        raise UnavailableError(f"{index.title(point.key)} has no recorded cost.")
     hours = fmean(_seconds(run) or 0 for run in runs) / SECONDS_PER_HOUR
-    label = f"Cost of training {facts.title(point.key)}"
+    label = f"Cost of training {index.title(point.key)}"
     if charged:
         baseline = baseline_hours(point) if runs[0].device == "cpu" else None
         hours += baseline or 0
@@ -60,18 +60,18 @@ def _cost(facts: Facts, point: Point, charged: bool) -> Quantity:
     return Quantity(hours, UNITS[runs[0].device], label, anchor, tuple(run.id for run in runs))
 
 
-def cost(facts: Facts, model: Id, target: Id, size: Size = None) -> Quantity:
-    point = facts.point(model, target, size)
-    return _cost(facts, point, pays_for_baseline(facts, point))
+def cost(index: PointIndex, model: Id, target: Id, size: Size = None) -> Quantity:
+    point = index.point(model, target, size)
+    return _cost(index, point, pays_for_baseline(index, point))
 
 
-def full_cost(facts: Facts, model: Id, target: Id, size: Size = None) -> Quantity:
-    point = facts.point(model, target, size)
-    return _cost(facts, point, uses_baseline(facts, point))
+def full_cost(index: PointIndex, model: Id, target: Id, size: Size = None) -> Quantity:
+    point = index.point(model, target, size)
+    return _cost(index, point, uses_baseline(index, point))
 
 
-def baseline_cost(facts: Facts, size: Size = None) -> Quantity:
-    points = facts.require(size=facts.largest_size(None) if size is None else size)
+def baseline_cost(index: PointIndex, size: Size = None) -> Quantity:
+    points = index.require(size=index.largest_size(None) if size is None else size)
     draws = {
         run.seed: run.baseline_cpu_seconds
         for point in points
@@ -84,20 +84,20 @@ def baseline_cost(facts: Facts, size: Size = None) -> Quantity:
     return Quantity(fmean(draws.values()) / SECONDS_PER_HOUR, UNITS["cpu"], label, "study-cost")
 
 
-def runs_of(facts: Facts, model: Id | None) -> list[Run]:
+def runs_of(index: PointIndex, model: Id | None) -> list[Run]:
     """Controls and failed runs included."""
-    return [run for run in facts.results.runs if not model or run.model == facts.model(model).id]
+    return [run for run in index.results.runs if not model or run.model == index.model(model).id]
 
 
-def _whose(facts: Facts, model: Id | None) -> str:
-    return f"all runs of {facts.model(model).name}" if model else "all runs"
+def _whose(index: PointIndex, model: Id | None) -> str:
+    return f"all runs of {index.model(model).name}" if model else "all runs"
 
 
-def study_cost(facts: Facts, model: Id | None = None, part: str = "all") -> Quantity:
+def study_cost(index: PointIndex, model: Id | None = None, part: str = "all") -> Quantity:
     columns = STUDY_PARTS[choose("part", part, STUDY_PARTS)]
     spent = {
         run.id: sum(seconds)
-        for run in runs_of(facts, model)
+        for run in runs_of(index, model)
         if (seconds := [getattr(run, name) for name in columns if getattr(run, name) is not None])
     }
     if not spent:
@@ -105,38 +105,40 @@ def study_cost(facts: Facts, model: Id | None = None, part: str = "all") -> Quan
     return Quantity(
         sum(spent.values()) / SECONDS_PER_HOUR,
         UNITS["cuda" if part == "gpu" else "cpu"],
-        f"Measured cost of {_whose(facts, model)}" + ("" if part == "all" else f" ({part})"),
+        f"Measured cost of {_whose(index, model)}" + ("" if part == "all" else f" ({part})"),
         "table-study-cost",
         tuple(spent),
     )
 
 
-def early_stops(facts: Facts, model: Id | None = None) -> Quantity:
-    if not (runs := [run for run in runs_of(facts, model) if run.early_stopped is not None]):
+def early_stops(index: PointIndex, model: Id | None = None) -> Quantity:
+    if not (runs := [run for run in runs_of(index, model) if run.early_stopped is not None]):
         raise UnavailableError("the runs do not record how training ended.")
-    label = f"Runs that stopped early, among {_whose(facts, model)}"
+    label = f"Runs that stopped early, among {_whose(index, model)}"
     stopped = tuple(run.id for run in runs if run.early_stopped)
     return Quantity(len(stopped), label=label, anchor="table-study-cost", runs=stopped)
 
 
-def priced(facts: Facts, target: Id, device: str) -> list[tuple[Quantity, Point]]:
+def priced(index: PointIndex, target: Id, device: str) -> list[tuple[Quantity, Point]]:
     """The points timed on one kind of device, cheapest first."""
-    points = [point for point in facts.select(None, target) if device_of(point) == device]
-    costs = [(cost(facts, *point.key[:3]), point) for point in points]
+    points = [point for point in index.select(None, target) if device_of(point) == device]
+    costs = [(cost(index, *point.key[:3]), point) for point in points]
     return sorted(costs, key=lambda pair: (pair[0].value, pair[1].mean))
 
 
-def frontier_points(facts: Facts, target: Id, device: str) -> list[Point]:
+def frontier_points(index: PointIndex, target: Id, device: str) -> list[Point]:
     kept: list[tuple[Quantity, Point]] = []
-    for price, point in priced(facts, target, device):
+    for price, point in priced(index, target, device):
         level = kept and (price, point.mean) == (kept[-1][0], kept[-1][1].mean)
         if not kept or level or point.mean < kept[-1][1].mean:
             kept.append((price, point))
     return [point for _, point in kept]
 
 
-def frontier(facts: Facts, target: Id, device: str = "cpu", strict: bool = True) -> list[Result]:
-    facts.require(None, target, None, strict)
-    if not (points := frontier_points(facts, target, choose("device", device, UNITS))):
+def frontier(
+    index: PointIndex, target: Id, device: str = "cpu", strict: bool = True
+) -> list[Result]:
+    index.require(None, target, None, strict)
+    if not (points := frontier_points(index, target, choose("device", device, UNITS))):
         raise UnavailableError(f"no {target} run has a cost in {UNITS[device]}.")
-    return [result(facts, point) for point in points]
+    return [result(index, point) for point in points]

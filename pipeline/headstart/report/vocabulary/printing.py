@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, replace
 
 from headstart.errors import InputError
-from headstart.report.facts import Facts
+from headstart.report.points import PointIndex
 from headstart.report.quantity import Quantity, Range, UnavailableError, as_quantity
 
 _MOST_DIGITS = 15
@@ -17,11 +17,11 @@ class Typed:
     text: str
 
 
-def literal(facts: Facts, text: object) -> Typed:
+def literal(index: PointIndex, text: object) -> Typed:
     return Typed(str(text))
 
 
-def span(facts: Facts, values: Iterable[Quantity]) -> Range:
+def span(index: PointIndex, values: Iterable[Quantity]) -> Range:
     if not (numbers := [as_quantity(value) for value in values]):
         raise UnavailableError("there are no values to span")
     return Range(min(numbers), max(numbers))

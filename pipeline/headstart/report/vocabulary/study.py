@@ -4,7 +4,7 @@ import json
 
 from pydantic import JsonValue
 
-from headstart.report.facts import Facts, Id, choose
+from headstart.report.points import Id, PointIndex, choose
 from headstart.report.quantity import Name, Quantity, UnavailableError
 from headstart.results.description import MAIN, TARGETS
 
@@ -55,66 +55,66 @@ def known[T](value: T | None, what: str) -> T:
     return value
 
 
-def _split_count(facts: Facts, what: str) -> int | None:
-    data, split = facts.description.data, facts.description.split
-    if what in facts.masks:
-        return int(facts.masks[choose("subset", what, facts.masks)].sum())
-    if what in ("test", "test_molecules") and facts.masks:
-        molecules = facts.molecules["all"]
+def _split_count(index: PointIndex, what: str) -> int | None:
+    data, split = index.description.data, index.description.split
+    if what in index.masks:
+        return int(index.masks[choose("subset", what, index.masks)].sum())
+    if what in ("test", "test_molecules") and index.masks:
+        molecules = index.molecules["all"]
         return len(molecules) if what == "test" else int(molecules.max()) + 1
     found: int | tuple[str, ...] | None = getattr(data, what, getattr(split, what, None))
     return len(found) if isinstance(found, tuple) else found
 
 
-def count(facts: Facts, what: str) -> Quantity:
+def count(index: PointIndex, what: str) -> Quantity:
     if choose("count", what, SPLIT_COUNTS | RUN_COUNTS) in SPLIT_COUNTS:
-        value = known(_split_count(facts, what), f"the count {what!r}")
+        value = known(_split_count(index, what), f"the count {what!r}")
         return Quantity(value, label=SPLIT_COUNTS[what], anchor="table-split")
-    finished = facts.results.finished
+    finished = index.results.finished
     counts = {
-        "models": len(facts.models),
-        "sizes": len({point.key.size for point in facts.select()}),
+        "models": len(index.models),
+        "sizes": len({point.key.size for point in index.select()}),
         "runs": len(finished),
         "controls": sum(run.variant != MAIN for run in finished),
         "imported": sum(run.imported for run in finished),
-        "failed": len(facts.results.failed),
-        "missing": len(facts.results.missing),
+        "failed": len(index.results.failed),
+        "missing": len(index.results.missing),
     }
     return Quantity(counts[what], label=RUN_COUNTS[what], anchor="provenance")
 
 
-def size(facts: Facts, size: int | Quantity) -> Quantity:
-    finished = facts.require(size=size)[0].key.size
+def size(index: PointIndex, size: int | Quantity) -> Quantity:
+    finished = index.require(size=size)[0].key.size
     return Quantity(finished, label="A training size, in structures", anchor="learning-curves")
 
 
-def sizes(facts: Facts, target: Id | None = None) -> list[Quantity]:
-    finished = {point.key.size for point in facts.require(None, target)}
-    return [size(facts, each) for each in sorted(finished)]
+def sizes(index: PointIndex, target: Id | None = None) -> list[Quantity]:
+    finished = {point.key.size for point in index.require(None, target)}
+    return [size(index, each) for each in sorted(finished)]
 
 
-def name(facts: Facts, model: Id) -> Name:
-    found = facts.model(model)
-    return Name(found.id, found.name, tuple(facts.models))
+def name(index: PointIndex, model: Id) -> Name:
+    found = index.model(model)
+    return Name(found.id, found.name, tuple(index.models))
 
 
-def models(facts: Facts, target: Id | None = None) -> list[Name]:
-    finished = dict.fromkeys(point.key.model for point in facts.select(None, target))
-    return [name(facts, model) for model in finished]
+def models(index: PointIndex, target: Id | None = None) -> list[Name]:
+    finished = dict.fromkeys(point.key.model for point in index.select(None, target))
+    return [name(index, model) for model in finished]
 
 
 def target_name(target: str) -> Name:
     return Name(target, target, TARGETS)
 
 
-def targets(facts: Facts) -> list[Name]:
-    return [target_name(target) for target in facts.targets]
+def targets(index: PointIndex) -> list[Name]:
+    return [target_name(target) for target in index.targets]
 
 
-def info(facts: Facts, what: str) -> Name:
-    data, baseline = facts.description.data, facts.description.baseline
+def info(index: PointIndex, what: str) -> Name:
+    data, baseline = index.description.data, index.description.baseline
     texts = {
-        "title": facts.description.title,
+        "title": index.description.title,
         "data": data.name,
         "level": data.level,
         "credit": data.credit,
@@ -127,11 +127,11 @@ def info(facts: Facts, what: str) -> Name:
     return Name(text, text)
 
 
-def parameters(facts: Facts, model: Id) -> Quantity:
+def parameters(index: PointIndex, model: Id) -> Quantity:
     """Of its largest run, since a rare element can add some."""
-    runs = [run for point in facts.select(model) for run in point.runs if run.parameters]
+    runs = [run for point in index.select(model) for run in point.runs if run.parameters]
     largest = max(runs, key=lambda run: (run.train_size, run.parameters), default=None)
-    label = f"Parameters of {facts.model(model).name}"
+    label = f"Parameters of {index.model(model).name}"
     number = known(largest.parameters if largest else None, "its parameters")
     return Quantity(number, label=label, anchor="table-models")
 
@@ -140,25 +140,25 @@ def setting_text(value: JsonValue) -> str:
     return value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
-def setting(facts: Facts, key: str, model: Id | None = None) -> Quantity | Name:
-    values, whose, anchor = facts.description.protocol, "the shared protocol", "table-protocol"
+def setting(index: PointIndex, key: str, model: Id | None = None) -> Quantity | Name:
+    values, whose, anchor = index.description.protocol, "the shared protocol", "table-protocol"
     if model is not None:
-        found = facts.model(model)
-        runs = [run for point in facts.select(model) for run in point.runs]
+        found = index.model(model)
+        runs = [run for point in index.select(model) for run in point.runs]
         values, whose = values | (runs[-1].settings if runs else {}), found.name
         if found.deviation:
             values = values | found.deviation.protocol | found.deviation.settings
     value = values[choose("setting", key, values)]
     if isinstance(value, bool) or not isinstance(value, int | float):
         return Name(setting_text(value), setting_text(value))
-    if value != facts.description.protocol.get(key):
-        anchor = "deviations" if model and facts.model(model).deviation else "table-models"
+    if value != index.description.protocol.get(key):
+        anchor = "deviations" if model and index.model(model).deviation else "table-models"
     in_full = len(f"{value:.12f}".rstrip("0").partition(".")[2])
     return Quantity(value, label=f"Setting {key} of {whose}", anchor=anchor, decimals=in_full)
 
 
-def example(facts: Facts, what: str) -> Quantity | Name:
-    baseline = facts.description.baseline
+def example(index: PointIndex, what: str) -> Quantity | Name:
+    baseline = index.description.baseline
     worked = known(baseline.example if baseline else None, "a worked example")
     if choose("part", what, ["id", "formula", "fit_size", *EXAMPLE]) in ("id", "formula"):
         return Name(getattr(worked, what), getattr(worked, what))
@@ -176,8 +176,8 @@ def example(facts: Facts, what: str) -> Quantity | Name:
     return Quantity(value, "kcal/mol", label, "table-example", decimals=2)
 
 
-def difference(facts: Facts, what: str) -> Quantity:
+def difference(index: PointIndex, what: str) -> Quantity:
     field = f"difference_{choose('statistic', what, DIFFERENCE)}_kcal"
-    value = known(getattr(facts.description.baseline, field, None), "reference minus baseline")
+    value = known(getattr(index.description.baseline, field, None), "reference minus baseline")
     label = f"{DIFFERENCE[what]} of reference minus baseline on the test set, before any fit"
     return Quantity(value, "kcal/mol", label, "the-two-targets")

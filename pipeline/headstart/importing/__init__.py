@@ -1,0 +1,1 @@
+"""Users' tables of runs that were trained by other code."""

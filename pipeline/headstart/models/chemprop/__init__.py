@@ -1,0 +1,1 @@
+"""chemprop's network, and the bond graphs that it reads."""

@@ -1,0 +1,1 @@
+"""MACE: mace-torch's modules and weights, with a faster forward pass."""

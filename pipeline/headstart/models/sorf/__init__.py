@@ -1,0 +1,1 @@
+"""Ridge regression on random features of each atom's surroundings."""

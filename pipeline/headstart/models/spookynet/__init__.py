@@ -1,0 +1,1 @@
+"""SpookyNet, written from its paper."""

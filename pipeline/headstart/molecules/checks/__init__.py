@@ -1,0 +1,1 @@
+"""What is refused in a data set, and why."""

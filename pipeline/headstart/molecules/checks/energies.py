@@ -1,0 +1,114 @@
+"""Checks of the energies. They judge what a composition fit leaves, never absolute values."""
+
+import math
+
+import numpy as np
+
+from headstart.errors import InputError, listing
+from headstart.molecules.composition import composition, robust_residuals
+from headstart.molecules.structures import Floats, Mask, Molecules
+from headstart.molecules.table import MoleculeTable
+from headstart.units import KCAL_PER
+
+WILD_KCAL = 250.0
+"""Per √atom. Real oddities such as C₂, O₃ and C₂₄ stay under 140."""
+SUSPECT_KCAL = 100.0
+"""Per √atom: wild too, if the baseline sees no reason for it."""
+_TIMES_TYPICAL = 20
+_UNIT_RATIO = 2.3
+"""The two closest units differ by 4.184, and cheap methods by far less than this."""
+
+
+def read_energies(table: MoleculeTable) -> tuple[Floats, list[str]]:
+    """The reference energies in kcal/mol, and remarks on them."""
+    name, unit = table.settings.energy, table.settings.unit
+    stored = table.numbers(name, "[data] energy")
+    if unit is None:
+        raise InputError(
+            f"{table.source}: the unit of {name!r} is not stated. Set [data] unit in the study "
+            f"file to one of: {', '.join(KCAL_PER)}."
+        )
+    table.refuse(~(np.abs(stored) < 1e15), f"a missing or non-finite energy in {name!r}")
+    energy_kcal = stored * KCAL_PER[unit]
+    if len(stored) > 1 and not np.ptp(stored):
+        raise InputError(
+            f"{table.source}: every structure has the same {name!r}. "
+            "Name the column of total energies with [data] energy."
+        )
+    if "outliers" not in table.settings.skip_checks:
+        residuals = residuals_kcal(table.molecules, energy_kcal)
+        wild = stands_out(table.molecules, residuals, WILD_KCAL)
+        _refuse_outliers(table.source, table.molecules, residuals, wild, "a composition fit")
+    return energy_kcal, precision_remarks(stored, unit, "reference")
+
+
+def precision_remarks(stored: Floats, unit: str, what: str) -> list[str]:
+    single = stored[np.isfinite(stored)].astype(np.float32)
+    step_kcal = float(np.spacing(np.abs(single).max(initial=0))) * KCAL_PER[unit]
+    if step_kcal < 1e-3 or not np.array_equal(single, stored[np.isfinite(stored)]):
+        return []
+    return [
+        f"The {what} energies were stored as float32, in steps of up to {step_kcal:.2g} "
+        "kcal/mol; errors near that size mean little."
+    ]
+
+
+def residuals_kcal(molecules: Molecules, energy_kcal: Floats) -> Floats:
+    return robust_residuals(composition(molecules), energy_kcal)
+
+
+def stands_out(molecules: Molecules, residuals: Floats, floor_kcal: float) -> Mask:
+    scaled = np.abs(residuals) / np.sqrt(molecules.sizes)
+    return np.asarray(scaled > max(floor_kcal, _TIMES_TYPICAL * np.median(scaled)))
+
+
+def check_difference(
+    source: str, molecules: Molecules, reference_kcal: Floats, baseline_kcal: Floats, baseline: str
+) -> None:
+    """Refuse a structure whose reference and baseline energies cannot both be right."""
+    direct = residuals_kcal(molecules, reference_kcal)
+    delta = residuals_kcal(molecules, reference_kcal - baseline_kcal)
+    unexplained = stands_out(molecules, direct, SUSPECT_KCAL) & stands_out(
+        molecules, delta, SUSPECT_KCAL
+    )
+    wild = unexplained | stands_out(molecules, delta, WILD_KCAL)
+    _refuse_outliers(source, molecules, delta, wild, f"{baseline} plus a composition fit")
+
+
+def scale_fault(molecules: Molecules, energy_kcal: Floats, yardstick_kcal: Floats) -> float | None:
+    """How many times too large the energies are: negative if their sign is reversed.
+
+    None if they agree with the yardstick, or if nothing can be said.
+    """
+    counts = composition(molecules)
+    if len(molecules) < np.linalg.matrix_rank(counts) + 8:
+        return None
+    ours, theirs = robust_residuals(counts, energy_kcal), robust_residuals(counts, yardstick_kcal)
+    spread, expected = (float(np.quantile(np.abs(each), 0.75)) for each in (ours, theirs))
+    if expected < 0.5 or spread == 0:  # within the yardstick's own error
+        return None
+    ranks = np.stack([ours, theirs]).argsort().argsort()
+    correlation = float(np.corrcoef(ranks).min())
+    if abs(correlation) < 0.5:  # a yardstick that does not follow them says nothing of their scale
+        return None
+    ratio = math.copysign(spread / expected, correlation)
+    return None if 1 / _UNIT_RATIO < ratio < _UNIT_RATIO else ratio
+
+
+def likely_unit(unit: str, ratio: float) -> str:
+    """The unit that energies have if, read in `unit`, they are `ratio` times too large."""
+    return min(KCAL_PER, key=lambda other: abs(np.log(KCAL_PER[other] * ratio / KCAL_PER[unit])))
+
+
+def _refuse_outliers(
+    source: str, molecules: Molecules, residuals: Floats, wild: Mask, expected: str
+) -> None:
+    rows = np.flatnonzero(wild)
+    if len(rows):
+        worst = rows[np.argsort(-np.abs(residuals[rows]))]
+        named = [f"{molecules.ids[row]} ({residuals[row]:+,.0f} kcal/mol)" for row in worst]
+        raise InputError(
+            f"{source}: the energy of {listing(named)} is so far from {expected} that it would "
+            "wreck the fit. Check its energy, atoms and charge, or list the ids under [data] "
+            'exclude. If it is real, set skip_checks = ["outliers"].'
+        )

@@ -1,0 +1,1 @@
+"""Ties the tags of a Markdown page to a results file."""

@@ -1,0 +1,1 @@
+"""`headstart init`: a new study folder."""

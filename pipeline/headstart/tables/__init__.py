@@ -1,0 +1,1 @@
+"""Users' tables, read as they were really saved."""

@@ -1,0 +1,134 @@
+"""One way to build, fit, query and store any model, network or regressor."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+import torch
+from ase.data import chemical_symbols
+from threadpoolctl import threadpool_limits
+
+from headstart.errors import InputError
+from headstart.files import fingerprint
+from headstart.models.base import Examples, Model, Network, Regressor
+from headstart.models.registry import model_class
+from headstart.molecules.structures import Floats, Molecules
+from headstart.results.description import Settings
+from headstart.training.checkpoint import Checkpoint
+from headstart.training.loop import Trained, network_outputs, train
+from headstart.training.protocol import Protocol
+from headstart.validation import Record
+from headstart.workers.meter import Meter
+
+
+class Recipe(Record):
+    """All that decides what a model learns from given examples."""
+
+    model: str
+    settings: Settings = {}
+    protocol: Protocol = Protocol()
+    fast: bool = False
+    seed: int = 0
+
+    @property
+    def pace(self) -> str:
+        """Recipes that share this run the same code, at the same speed for each molecule."""
+        protocol = self.protocol
+        return fingerprint(
+            self.model, self.settings, self.fast, protocol.batch_size, protocol.device
+        )
+
+    def briefly(self, epochs: int) -> Self:
+        """The same steps, but few, and too small to diverge."""
+        brief = {"epochs": epochs, "min_steps": 0, "validations": 1, "learning_rate": 1e-9}
+        return self.model_copy(update={"protocol": self.protocol.model_copy(update=brief)})
+
+
+@contextmanager
+def one_thread() -> Iterator[None]:
+    """Sums then have one order, and no CPU time is spent on threads waiting for each other."""
+    torch.set_num_threads(1)
+    # Adam's moments decay into denormal numbers, which some processors are very slow at.
+    torch.set_flush_denormal(True)
+    try:
+        with threadpool_limits(1):
+            yield
+    finally:
+        torch.set_flush_denormal(False)
+
+
+@dataclass
+class Learner:
+    """A model, and the factor from its output to kcal/mol."""
+
+    recipe: Recipe
+    model: Model
+    scale_kcal: float = 1.0
+
+    @classmethod
+    def build(cls, recipe: Recipe, elements: tuple[int, ...]) -> Self:
+        kind = model_class(recipe.model)
+        settings = kind.Settings.model_validate(recipe.settings)
+        torch.manual_seed(recipe.seed)
+        return cls(recipe, kind(settings, elements, fast=recipe.fast))
+
+    def fit(
+        self,
+        training: Examples,
+        validation: Examples,
+        meter: Meter | None = None,
+        checkpoint: Checkpoint | None = None,
+    ) -> Trained | None:
+        """A regressor has no epochs, and so no outcome."""
+        recipe = self.recipe
+        torch.manual_seed(recipe.seed)
+        with one_thread():
+            if isinstance(self.model, Regressor):
+                self.model.fit(training, validation)
+                return None
+            assert isinstance(self.model, Network)
+            outcome = train(
+                self.model, training, validation, recipe.protocol, recipe.seed, meter, checkpoint
+            )
+        self.scale_kcal = outcome.scale_kcal
+        return outcome
+
+    def predict(self, molecules: Molecules, charges: Floats | None = None) -> Floats:
+        """The target of each molecule, in kcal/mol."""
+        unseen = np.flatnonzero(~np.isin(molecules.numbers, self.model.elements))
+        if unseen.size:
+            raise InputError(
+                f"molecule {molecules.ids[molecules.owner[unseen[0]]]!r} contains "
+                f"{chemical_symbols[molecules.numbers[unseen[0]]]}, which {self.recipe.model} "
+                "never saw in training."
+            )
+        with one_thread():
+            if isinstance(self.model, Regressor):
+                return self.model.predict(molecules, charges)
+            assert isinstance(self.model, Network)
+            batches = self.model.batcher(molecules)
+            return self.scale_kcal * network_outputs(self.model, molecules, batches)
+
+    def state(self) -> dict[str, Any]:
+        return {
+            "recipe": self.recipe.model_dump(),
+            "revision": self.model.revision,
+            "elements": self.model.elements,
+            "scale_kcal": self.scale_kcal,
+            "weights": self.model.state_dict(),
+        }
+
+    @classmethod
+    def from_state(cls, state: dict[str, Any]) -> Self:
+        learner = cls.build(Recipe.model_validate(state["recipe"]), state["elements"])
+        model = learner.model
+        if model.revision != state["revision"]:
+            raise InputError(f"{learner.recipe.model} has changed since this run; train it again.")
+        if isinstance(model, Regressor):
+            model.restore(state["weights"])
+        else:
+            model.load_state_dict(state["weights"])
+        learner.scale_kcal = state["scale_kcal"]
+        return learner

@@ -1,0 +1,179 @@
+"""`headstart diff`: which runs, numbers and claims differ between two results files."""
+
+from collections import Counter
+from collections.abc import Hashable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from textwrap import shorten
+from typing import Literal
+
+import numpy as np
+
+from headstart.report.binding.bind import bind
+from headstart.report.binding.bound import Bound, Claim, Value
+from headstart.report.points import PointIndex
+from headstart.report.quantity import number_text
+from headstart.results.schema import Results, Run
+from headstart.verify.checking import find_project
+from headstart.verify.documents import read_text
+from headstart.verify.findings import counted, shown
+
+Topic = Literal["study", "runs", "numbers", "claims", "faults"]
+_HEADINGS: dict[Topic, str] = {
+    "study": "The study",
+    "runs": "Runs",
+    "numbers": "Numbers and names",
+    "claims": "Claims",
+    "faults": "What stops the build",
+}
+
+
+@dataclass(frozen=True)
+class Change:
+    topic: Topic
+    subject: str
+    old: str | None
+    """None if it is new."""
+    new: str | None
+    """None if it is gone."""
+
+    def __str__(self) -> str:
+        if self.old is None or self.new is None:
+            return f"{'+' if self.old is None else '-'} {self.subject}: {self.old or self.new}"
+        return f"~ {self.subject}: {self.old} -> {self.new}"
+
+
+def pages_of(config: Path | None) -> dict[str, str]:
+    """The site's bound pages by name. Without a site, the results page alone."""
+    if project := find_project(config):
+        return {shown(page): read_text(page) for page in project.pages}
+    return {"the results page": '{% include "results.md" %}'}
+
+
+def changes(old: Results, new: Results, pages: Mapping[str, str]) -> list[Change]:
+    """`pages` maps names to Markdown sources, which are bound to each file in turn."""
+    found = [*_study_changes(old, new), *_run_changes(old, new)]
+    if not found:
+        return []
+    before, after = PointIndex(old), PointIndex(new)
+    for name, source in pages.items():
+        found += _page_changes(bind(source, before, name), bind(source, after, name))
+    return sorted(found, key=lambda change: list(_HEADINGS).index(change.topic))
+
+
+def as_text(found: list[Change]) -> str:
+    lines = []
+    for topic, heading in _HEADINGS.items():
+        if own := [f"  {change}" for change in found if change.topic == topic]:
+            lines += [f"{heading} ({counted(len(own), 'change')})", *own]
+    return "\n".join(lines) or "No run, number or claim changed."
+
+
+def _differing[K, V](
+    old: Mapping[K, V], new: Mapping[K, V]
+) -> Iterator[tuple[K, V | None, V | None]]:
+    for key in {**old, **new}:
+        if old.get(key) != new.get(key):
+            yield key, old.get(key), new.get(key)
+
+
+def _flat(value: object, place: str = "") -> dict[str, str]:
+    """Nested settings as dotted names and short texts."""
+    if isinstance(value, dict):
+        parts = (_flat(item, f"{place}.{key}".lstrip(".")) for key, item in value.items())
+        return {name: text for part in parts for name, text in part.items()}
+    return {} if value is None else {place: str(value)}
+
+
+def _study_changes(old: Results, new: Results) -> Iterator[Change]:
+    def described(results: Results) -> dict[str, str]:
+        values = results.description.model_dump(exclude={"test_set", "planned"})
+        values["models"] = {model["id"]: model for model in values["models"]}
+        values["order of models"] = ", ".join(values["models"])
+        values["controls"] = {control["name"]: control for control in values["controls"]}
+        return _flat(values)
+
+    for name, was, now in _differing(described(old), described(new)):
+        yield Change("study", name, _clipped(was), _clipped(now))
+    sets = [results.description.test_set for results in (old, new)]
+    if sets[0] != sets[1]:
+        was, now = (counted(len(each.ids), "structure") if each else None for each in sets)
+        yield Change("study", "another test set", was, now)
+
+
+def _clipped(text: str | None) -> str | None:
+    return text and shorten(text, 100)
+
+
+def _run_changes(old: Results, new: Results) -> Iterator[Change]:
+    before, after = (
+        dict.fromkeys(results.missing, "missing") | {run.id: run for run in results.runs}
+        for results in (old, new)
+    )
+    for run, was, now in _differing(before, after):
+        if not (isinstance(was, Run) and isinstance(now, Run)):
+            yield Change("runs", str(run), _outcome(was), _outcome(now))
+            continue
+        fields = [_flat(each.model_dump(exclude={"errors", "mae"})) for each in (was, now)]
+        others = [name for name, _, _ in _differing(*fields)]
+        if not np.array_equal(was.errors, now.errors):  # type: ignore[arg-type]
+            others.append("errors")
+        detail = f" (differs in {', '.join(others)})" if others else ""
+        if was.mae and now.mae and was.mae != now.mae:
+            detail = f", {now.mae / was.mae - 1:+.2%}{detail}"
+        yield Change("runs", str(run), _outcome(was), f"{_outcome(now)}{detail}")
+
+
+def _outcome(run: Run | str | None) -> str | None:
+    if not isinstance(run, Run):
+        return run
+    return f"mae {number_text(run.mae, digits=4)}" if run.mae else f"failed: {run.failure}"
+
+
+def _keyed[T: (Value, Claim)](items: Iterable[T]) -> dict[Hashable, T]:
+    """A tag in a loop prints many things, which their labels and then their order tell apart."""
+    seen: Counter[Hashable] = Counter()
+    keyed: dict[Hashable, T] = {}
+    for item in items:
+        key = (item.place, item.expression, getattr(item, "label", ""))
+        seen[key] += 1
+        keyed[key, seen[key]] = item
+    return keyed
+
+
+def _page_changes(old: Bound, new: Bound) -> Iterator[Change]:
+    values = _keyed(old.values), _keyed(new.values)
+    gone, come = ([own[k] for k in own if k not in other] for own, other in (values, values[::-1]))
+    pairs: list[tuple[Value | None, Value | None]] = [
+        (value, values[1][key]) for key, value in values[0].items() if key in values[1]
+    ]
+    for was in gone:  # the same tag may now mean another run, as `best` does
+        tag = (was.place, was.expression)
+        now = next((value for value in come if (value.place, value.expression) == tag), None)
+        pairs.append((was, now and come.pop(come.index(now))))
+    pairs += [(None, value) for value in come]
+    for first, second in pairs:
+        texts = [value.text if value else None for value in (first, second)]
+        if (value := second or first) and texts[0] != texts[1]:
+            yield Change("numbers", f"{value.place} {value.label or value.expression}", *texts)
+
+    tables = (
+        {figure.id: figure.html() for figure in page.figures if figure.kind == "table"}
+        for page in (old, new)
+    )
+    for table, before, after in _differing(*tables):
+        subject = table.replace("table-", "the table ", 1)
+        yield Change("numbers", subject, before and "old values", after and "new values")
+
+    claims = _keyed(old.claims), _keyed(new.claims)
+    verdicts = ({k: "holds" if c.holds else "FALSE" for k, c in each.items()} for each in claims)
+    for key, held, holds in _differing(*verdicts):
+        claim = claims[1].get(key) or claims[0][key]
+        actual = f" ({'; '.join(claim.actual)})" if holds and claim.actual else ""
+        yield Change("claims", f'{claim.place} "{claim.wording}"', held, holds and holds + actual)
+
+    of_claims = {claim.place for claim in new.claims if not claim.holds}
+    for fault in new.faults:
+        is_told = fault.place in of_claims and fault.message.startswith("false claim")
+        if fault not in old.faults and not is_told:
+            yield Change("faults", str(fault.place), None, fault.message)

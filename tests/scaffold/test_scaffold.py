@@ -1,0 +1,170 @@
+import json
+import zipfile
+
+import pytest
+import yaml
+
+from headstart.errors import InputError
+from headstart.importing.joining import import_table
+from headstart.report.binding.bind import bind
+from headstart.report.markup import plain_text
+from headstart.report.points import load_index
+from headstart.results.file import write_results
+from headstart.scaffold.article import starter_article
+from headstart.scaffold.folder import create_folder
+from headstart.scaffold.installation import public_requirement
+from headstart.study.file import read_study
+from headstart.verify.typed import typed_numbers
+from tests.conftest import ROOT, require_program
+from tests.synthetic import synthetic_results
+from tests.verify.studies import program
+
+HEADER = "model,target,train_size,mae,status\n"
+COMMIT = {"vcs_info": {"vcs": "git", "commit_id": "abc123", "requested_revision": "main"}}
+
+
+@pytest.fixture
+def start(tmp_path):
+    def start(rows="a,delta,10,1,"):
+        (tmp_path / "runs.csv").write_text(HEADER + rows)
+        create_folder(tmp_path / "new", tmp_path / "runs.csv", article=starter_article)
+        return tmp_path / "new"
+
+    return start
+
+
+def contents(folder):
+    return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
+
+
+def test_a_results_file_is_taken_whole(tmp_path):
+    write_results(tmp_path / "mine.parquet", synthetic_results())
+    create_folder(tmp_path / "new", tmp_path / "mine.parquet", article=starter_article)
+    taken = tmp_path / "new" / "data" / "results.parquet"
+    assert taken.read_bytes() == (tmp_path / "mine.parquet").read_bytes()
+    assert not bind((tmp_path / "new/site/index.md").read_text(), load_index(taken)).faults
+
+
+def test_the_example_is_the_repositorys_own(tmp_path):
+    create_folder(tmp_path, article=starter_article)
+    data = ("study.toml", "molecules.parquet", "results.parquet", "README.md")
+    for name in ("site/index.md", "site/results.md", *(f"data/{name}" for name in data)):
+        assert not (tmp_path / name).is_symlink()
+        assert (tmp_path / name).read_bytes() == (ROOT / name).read_bytes()
+    assert "manual/" not in (tmp_path / "mkdocs.yml").read_text()
+
+
+@pytest.mark.parametrize(
+    ("rows", "says"),
+    [
+        ("a,delta,10,1,", "has 1 finished run, of a. With the head start, the lowest"),
+        ("a,direct,10,2,\nb,delta,20,1,", "lowest error of the study comes with the head start"),
+        ("a,direct,10,1,\na,delta,10,1,", "No result with the head start is below"),
+        (
+            "a,direct,10,2,\nb,direct,10,2,\na,delta,10,1,\nb,delta,10,,failed",
+            "comes with the head",
+        ),
+        ("a,direct,10,,failed", "has 0 finished runs. The results page"),
+    ],
+)
+def test_the_starter_article_is_true_of_any_table(start, rows, says):
+    folder = start(rows)
+    source = (folder / "site" / "index.md").read_text()
+    bound = bind(source, load_index(folder / "data" / "results.parquet"))
+    assert (bound.faults, list(typed_numbers(source))) == ((), [])
+    assert says in plain_text(bound.markdown)
+
+
+@pytest.mark.parametrize(("before", "after"), [(1, 3), (3, 1)])
+def test_the_starters_claim_fails_once_the_results_turn(start, tmp_path, before, after):
+    folder = start(f"a,direct,10,2,\na,delta,10,{before},")
+    (tmp_path / "runs.csv").write_text(f"{HEADER}a,direct,10,2,\na,delta,10,{after},")
+    import_table(tmp_path / "runs.csv", folder / "data" / "results.parquet", replace=True)
+    source = (folder / "site" / "index.md").read_text()
+    (fault,) = bind(source, load_index(folder / "data" / "results.parquet")).faults
+    assert "false claim" in fault.message
+
+
+def test_the_starter_study_file_changes_nothing_until_it_is_edited(start, tmp_path):
+    data = start('"a ""b"" \\ é",delta,10,1,') / "data"
+    before = (data / "results.parquet").read_bytes()
+    import_table(tmp_path / "runs.csv", data / "results.parquet", read_study(data / "study.toml"))
+    assert (data / "results.parquet").read_bytes() == before
+
+
+def test_no_file_is_overwritten(start, tmp_path):
+    (tmp_path / "new" / "site").mkdir(parents=True)
+    (tmp_path / "new" / "site" / "index.md").write_text("mine")
+    before = contents(tmp_path / "new")
+    with pytest.raises(InputError, match=r"already has site/index\.md"):
+        start()
+    assert contents(tmp_path / "new") == before
+
+
+def test_a_new_repository_keeps_its_readme(start, tmp_path):
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / "README.md").write_text("mine")
+    assert (start() / "README.md").read_text() == "mine"
+
+
+def test_a_bad_table_makes_no_folder(start, tmp_path):
+    with pytest.raises(InputError, match="line 2"):
+        start("a,delta,ten,1,")
+    assert not (tmp_path / "new").exists()
+
+
+def test_a_folder_that_cannot_be_completed_is_left_without_files(start, tmp_path):
+    (tmp_path / "new").mkdir()
+    (tmp_path / "new" / ".github").write_text("in the way")
+    with pytest.raises(InputError, match="cannot be written"):
+        start()
+    assert list(contents(tmp_path / "new").values()) == [b"in the way"]
+
+
+@pytest.mark.parametrize(
+    ("url", "details", "expected"),
+    [
+        ("https://example.org/h.git", COMMIT, "git+https://example.org/h.git@abc123"),
+        (
+            "https://example.org/h",
+            COMMIT | {"subdirectory": "tool"},
+            "git+https://example.org/h@abc123#subdirectory=tool",
+        ),
+        (
+            "https://example.org/${{x}}.whl",
+            {"archive_info": {"hashes": {"sha256": "ff"}}},
+            "https://example.org/%24%7B%7Bx%7D%7D.whl#sha256=ff",
+        ),
+        ("https://user:secret@example.org/h.git", COMMIT, None),
+        ("https://example.org/h.git?token=secret", COMMIT, None),
+        ("https://example.org/main.zip", {"archive_info": {}}, None),
+        ("ssh://git@example.org/h.git", COMMIT, None),
+        ("https://localhost/h.git", COMMIT, None),
+        ("https://10.0.0.1/h.git", COMMIT, None),
+        ("file:///somewhere/h", COMMIT, None),
+        ("file:///somewhere/h", {"dir_info": {"editable": True}}, None),
+    ],
+)
+def test_only_a_public_pinned_origin_is_named(url, details, expected):
+    requirement = public_requirement(json.dumps({"url": url, **details}))
+    assert requirement == (expected and f"headstart @ {expected}")
+
+
+def test_an_install_from_an_index_is_never_named():
+    assert public_requirement(None) is None
+
+
+def test_a_local_install_is_bundled_without_a_trace_of_this_machine(start):
+    folder = start()
+    workflow = yaml.safe_load((folder / ".github" / "workflows" / "pages.yml").read_text())
+    with zipfile.ZipFile(folder / workflow["env"]["HEADSTART"]) as wheel:
+        assert {"headstart/cli.py", "headstart/shipped/templates/results.md"} <= set(
+            wheel.namelist()
+        )
+        assert not [name for name in wheel.namelist() if str(ROOT).encode() in wheel.read(name)]
+
+
+def test_both_workflows_pass_actionlint(start):
+    actionlint = require_program("actionlint")
+    for folder in (ROOT, start()):
+        assert program(actionlint, ".github/workflows/pages.yml", cwd=folder) == ""

@@ -1,0 +1,142 @@
+import pytest
+
+from headstart.errors import InputError
+from headstart.results.description import RunId
+from headstart.study.file import read_study
+from headstart.study.planning import check_study, recipe_of, run_key
+from headstart.study.selection import parse_run, select
+from headstart.study.stated import describe
+from tests.conftest import ROOT
+
+GRID = '[grid]\nmodels = ["mpnn", "sorf"]\nsizes = [10, 20]\n'
+CONTROL = '[[controls]]\nname = "c"\nmodel = "mpnn"\ntarget = "delta"\nsize = 10\n'
+
+
+@pytest.fixture
+def study(tmp_path):
+    def read(text):
+        (tmp_path / "study.toml").write_text(text)
+        return read_study(tmp_path / "study.toml")
+
+    return read
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("titel = 'x'", "unknown key 'titel'. Did you mean 'title'"),
+        ("[protocol]\nepoch = 3", "protocol: unknown key 'epoch'. Did you mean 'epochs'"),
+        ("[protocol]\nlearning_rate = nan", "protocol.learning_rate"),
+        ("[protocol]\nepochs = true", "protocol.epochs"),
+        ("[models.shared]\nname = 'x'", r"under \[protocol\]"),
+        ("[grid]\nsizes = [0]", "grid.sizes.0: Input should be greater than 0, not 0"),
+        ("[grid]\nsizes = [1.000]", "grid.sizes.0"),
+        ("[grid]\nsizes = [1,000]", "not valid TOML"),
+        ("[notes]\nsplits = 'x'", "Did you mean 'split'"),
+        ("[models.mpnn.deviation]\nprotocol = {epochs = 1}", "needs a `reason`"),
+        ("[models.mpnn.deviation]\nreason = 'x'\nprotocol = {epoch = 1}", "Did you mean 'epochs'"),
+        (CONTROL, "no model 'mpnn'"),
+        (GRID + CONTROL * 2, "that name is taken"),
+        (GRID + CONTROL + "protocol = 'sorf'", "no protocol 'sorf'"),
+        ("", "needs `models` and `sizes`"),
+        (GRID.replace("mpnn", "mpn"), "no model 'mpn'. Did you mean 'mpnn'"),
+        (GRID + "[models.MPNN]\nname = 'x'", "Did you mean 'mpnn'"),
+        (GRID + CONTROL + "settings = {cutof = 4}", "Did you mean 'cutoff'"),
+        (GRID + "[models.sorf.deviation]\nreason = 'x'\nprotocol = {epochs = 1}", "fits itself"),
+    ],
+)
+def test_a_slip_is_named_with_its_file(study, text, message):
+    with pytest.raises(InputError, match=f"study.toml: .*{message}"):
+        check_study(study(text))
+
+
+def test_a_file_saved_on_windows_reads_the_same(study):
+    assert study("\ufeff" + GRID.replace("\n", "\r\n")).grid == study(GRID).grid
+
+
+def test_seeds_repeat_up_to_a_size_that_a_model_can_lower(study):
+    text = GRID.replace("20", "20, 30") + "seeds = [4, 5]\nrepeat_up_to = 20\n"
+    planned = list(study(text + "[models.sorf]\nrepeat_up_to = 10\n" + CONTROL).planned())
+    repeated = {(run.model, run.train_size, run.variant) for run in planned if run.seed == 5}
+    assert repeated == {
+        ("mpnn", 10, "main"),
+        ("mpnn", 20, "main"),
+        ("sorf", 10, "main"),
+        ("mpnn", 10, "c"),
+    }
+    assert sum(run.seed == 4 for run in planned) == 13
+
+
+def test_deviations_and_controls_resolve_and_are_described():
+    example = read_study(ROOT / "data" / "study.toml")
+
+    def resolved(name):
+        recipe = recipe_of(example, parse_run(name))
+        return recipe.protocol.learning_rate, recipe.settings.get("zero_embedding")
+
+    assert resolved("spookynet/delta/1000") == (2e-3, False)
+    assert resolved("spookynet/delta/1000/0/published-start") == (1e-3, True)
+    assert resolved("spookynet/delta/1000/0/random-start") == (1e-3, False)
+    assert resolved("schnet/direct/5000/0/spookynet-settings") == (2e-3, None)
+    assert resolved("schnet/direct/5000") == (1e-3, None)
+    deviating = {model.id: model.deviation for model in describe(example).models if model.deviation}
+    assert deviating.keys() == {"spookynet", "mace"}
+    assert deviating["spookynet"].protocol == {"learning_rate": 2e-3, "weight_averaging": 0}
+
+
+def test_a_key_covers_what_changes_a_run_and_nothing_else(study):
+    def key(text, model="mpnn", ground="g"):
+        run = RunId(model, "delta", 10)
+        return run_key(run, recipe_of(study(text), run), ground)
+
+    deviation = "[models.mpnn.deviation]\nreason = 'x'\n"
+    same = [
+        "title = 'x'\n" + GRID.replace("20", "20, 5") + "seeds = [0, 1]\n" + CONTROL,
+        GRID + "[models.mpnn]\nname = 'x'\n[notes]\nsplit = 'x'",
+        GRID + deviation,
+        GRID + "[protocol]\nepochs = 1",  # min_steps decides at this size
+    ]
+    assert {key(text) for text in same} == {key(GRID)}
+    changed = [
+        key(GRID),
+        key(GRID, ground="other"),
+        key(GRID + "[protocol]\nmin_steps = 1"),
+        key(GRID + deviation + "settings = {cutoff = 3.3}"),
+        key(GRID, "schnet"),
+        key(GRID + "[models.schnet]\npath = 'stock'", "schnet"),
+    ]
+    assert len(set(changed)) == len(changed)
+    assert key(GRID + "[protocol]\nepochs = 1", "sorf") == key(GRID, "sorf")
+
+
+def test_a_gpu_takes_the_stock_path(study):
+    run = RunId("schnet", "delta", 10)
+    assert recipe_of(study(GRID), run).fast
+    assert not recipe_of(study(GRID + "[protocol]\ndevice = 'cuda'"), run).fast
+
+
+@pytest.mark.parametrize(
+    ("filters", "count"),
+    [
+        (["mpnn"], 4),
+        (["MPNN/delta"], 2),
+        (["*/delta/10"], 2),
+        (["model=mpnn,sorf size=10"], 4),
+        (["model = mpnn, target=direct", "size=20"], 1),
+    ],
+)
+def test_only_selects(study, filters, count):
+    assert len(select(list(study(GRID).planned()), filters)) == count
+
+
+def test_parts_share_out_every_run_once(study):
+    planned = list(study(GRID).planned())
+    parts = [select(planned, [f"part={n}/3"]) for n in (1, 2, 3)]
+    assert sorted(run for part in parts for run in part) == sorted(planned)
+    assert sorted(map(len, parts)) == [2, 3, 3]
+
+
+@pytest.mark.parametrize("text", ["modle=mpnn", "model=mpnn,mace", "part=0/2", "mpnn/delta size=7"])
+def test_a_filter_that_would_quietly_select_less_is_refused(study, text):
+    with pytest.raises(InputError, match="--only"):
+        select(list(study(GRID).planned()), [text])
