@@ -2,6 +2,7 @@ import pickle
 import subprocess
 import sys
 import time
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -59,6 +60,23 @@ def test_a_resumed_run_ends_as_an_uninterrupted_one(model, examples, tmp_path):
     assert resumed.fit(*examples, checkpoint=Checkpoint(tmp_path / "c.pt")) == expected
     molecules = examples[1].molecules
     np.testing.assert_array_equal(resumed.predict(molecules), whole.predict(molecules))
+
+
+def test_each_validation_is_recorded(examples):
+    outcome = build().fit(*examples)
+    assert outcome.history_steps == (3, 6, 9)
+    assert len(set(outcome.history_mae)) == 3
+    assert min(outcome.history_mae) == outcome.validation_mae
+
+
+def test_a_checkpoint_without_a_history_resumes(examples, tmp_path):
+    checkpoint = Checkpoint(tmp_path / "c.pt")
+    with pytest.raises(KeyboardInterrupt):
+        build().fit(*examples, checkpoint=StopAtStep(checkpoint.path, 4))
+    checkpoint.save({key: value for key, value in checkpoint.load().items() if key != "history"})
+    whole = build().fit(*examples)
+    expected = replace(whole, history_steps=(6, 9), history_mae=whole.history_mae[1:])
+    assert build().fit(*examples, checkpoint=checkpoint) == expected
 
 
 def test_cpu_time_is_carried_over(examples, tmp_path):

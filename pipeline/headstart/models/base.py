@@ -40,6 +40,8 @@ class Model(torch.nn.Module, ABC):
     """Distributions whose versions each run records."""
     tuned: ClassVar[bool] = False
     uses_charges: ClassVar[bool] = False
+    uses_electronic_structure: ClassVar[bool] = False
+    """Whether it reads `Molecules.electronic`, and is charged for that GFN2-xTB calculation."""
     sees_charge_and_spin: ClassVar[bool] = False
     """False if two charge or spin states of one geometry can look the same to it."""
 

@@ -30,6 +30,10 @@ class Trained:
     epochs: int
     early_stopped: bool
     validation_mae: float
+    history_steps: tuple[int, ...]
+    """The step after which each validation was made."""
+    history_mae: tuple[float, ...]
+    """Each validation's error, in kcal/mol."""
 
 
 @dataclass
@@ -93,14 +97,17 @@ def train(
     validation_steps.add(total)
 
     best = _Best()
+    history: dict[int, float] = {}
     if checkpoint and (state := checkpoint.load()):
         best = _resume(trainer, meter, state)
+        history = state.get("history", {})  # the first release's checkpoints have none
     while optimiser.steps < total and best.validations_since < protocol.patience:
         trainer.step()
         if optimiser.steps in validation_steps:
             with optimiser.averaged():
                 outputs = network_outputs(network, validation.molecules, validation_batches)
                 mae = float(np.abs(outputs * trainer.scale_kcal - validation.targets_kcal).mean())
+                history[optimiser.steps] = mae
                 # While the rate is still high, a worse score is noise and no reason to stop.
                 best.validations_since += 2 * optimiser.steps > total
                 if mae < best.mae:
@@ -108,7 +115,7 @@ def train(
             network.train()
         if checkpoint and checkpoint.due:
             with meter.paused():
-                checkpoint.save(_snapshot(trainer, meter, best))
+                checkpoint.save(_snapshot(trainer, meter, best) | {"history": history})
 
     unlearned = max(float(np.abs(validation.targets_kcal).mean()), trainer.scale_kcal)
     if best.mae > RUNAWAY_FACTOR * unlearned:
@@ -118,7 +125,14 @@ def train(
         )
     network.load_state_dict(best.weights)
     epochs = math.ceil(optimiser.steps / trainer.steps_per_epoch)
-    return Trained(trainer.scale_kcal, epochs, optimiser.steps < total, best.mae)
+    return Trained(
+        scale_kcal=trainer.scale_kcal,
+        epochs=epochs,
+        early_stopped=optimiser.steps < total,
+        validation_mae=best.mae,
+        history_steps=tuple(history),
+        history_mae=tuple(history.values()),
+    )
 
 
 def network_outputs(
