@@ -105,7 +105,7 @@ def test_a_single_atom_and_a_diatomic_work_alone_and_last_in_a_batch(learner, fe
 
 def test_an_element_never_seen_is_refused(learner, few):
     stranger = Molecule("acid", np.array([1, 17]), np.array([[0, 0, 0], [0, 0, 1.27]]))
-    with pytest.raises(InputError, match="'acid' contains Cl"):
+    with pytest.raises(InputError, match=r"acid.* Cl"):
         predict(learner, [few[0], stranger])
 
 

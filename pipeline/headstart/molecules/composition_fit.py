@@ -1,5 +1,6 @@
 """The linear composition fit that is subtracted from both targets."""
 
+from collections.abc import Collection
 from typing import Self
 
 import numpy as np
@@ -34,9 +35,7 @@ class CompositionFit(Record):
 
     def predict(self, molecules: Molecules) -> Floats:
         """In kcal/mol. Refuses a molecule that the training draw says nothing about."""
-        for element in set(molecules.elements).difference(self.elements):
-            holds = molecules.total(molecules.numbers == element) > 0
-            _refuse(molecules, holds, f"the element {chemical_symbols[element]}")
+        refuse_unseen_elements(molecules, self.elements)
         for state in set(charge_states(molecules)).difference(self.charge_states):
             _refuse(molecules, molecules.charge == state, f"the total charge {state}")
         counts = composition(molecules, self.elements, self.charge_states)
@@ -50,6 +49,13 @@ class CompositionFit(Record):
     @classmethod
     def from_json(cls, values: object) -> Self:
         return cls.model_validate(values)
+
+
+def refuse_unseen_elements(molecules: Molecules, seen: Collection[int]) -> None:
+    """No fit and no model knows anything of an element that its training draw lacked."""
+    for element in sorted(set(molecules.elements).difference(seen)):
+        holds = molecules.total(molecules.numbers == element) > 0
+        _refuse(molecules, holds, f"the element {chemical_symbols[element]}")
 
 
 def _refuse(molecules: Molecules, faulty: Mask, what: str) -> None:
