@@ -36,9 +36,27 @@ def test_one_foreign_file_stops_the_whole_merge(tmp_path):
     assert read_results(tmp_path / "a") == FIRST
 
 
-@pytest.mark.parametrize("part", ["data", "split", "baseline"])
-def test_another_fingerprint_is_another_study(part):
-    changed = getattr(WHOLE.description, part).model_copy(update={"fingerprint": "other"})
+def test_runs_of_two_revisions_of_a_model_are_not_mixed():
+    newer = tuple(run.model_copy(update={"revision": 2}) for run in SECOND.runs)
+    with pytest.raises(InputError, match="the revision of m0"):
+        merge(FIRST, replace(SECOND, runs=newer))
+
+
+def test_a_baseline_is_known_by_its_energies_and_not_by_its_name():
+    renamed = WHOLE.description.baseline.model_copy(update={"name": "x", "fingerprint": "x"})
+    assert merge(FIRST, described(SECOND, baseline=renamed)).description == WHOLE.description
+
+
+@pytest.mark.parametrize(
+    ("part", "change"),
+    [
+        ("data", {"fingerprint": "other"}),
+        ("split", {"assignment": "other"}),
+        ("baseline", {"difference_mean_kcal": -1.0}),
+    ],
+)
+def test_other_data_or_energies_are_another_study(part, change):
+    changed = getattr(WHOLE.description, part).model_copy(update=change)
     with pytest.raises(InputError, match=f"differ in the {part}"):
         merge(FIRST, described(SECOND, **{part: changed}))
 

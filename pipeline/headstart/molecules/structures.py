@@ -44,6 +44,8 @@ class Molecules:
     charge: Indices
     unpaired: Indices
     smiles: NDArray[np.object_]
+    electronic: Floats | None = None
+    """(atoms, features) from GFN2-xTB, for a model that reads them; NaN where it failed."""
 
     @classmethod
     def of(cls, molecules: Iterable[Molecule]) -> Self:
@@ -130,4 +132,5 @@ class Molecules:
             charge=self.charge[rows],
             unpaired=self.unpaired[rows],
             smiles=self.smiles[rows],
+            electronic=None if self.electronic is None else self.electronic[atoms],
         )

@@ -1,13 +1,14 @@
 """Joining two sets of results of one study."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from headstart.errors import InputError, listing
-from headstart.results.description import MAIN, Description, Deviation
+from headstart.results.description import BaselineInfo, Description
 from headstart.results.file import read_results, update_results
+from headstart.results.sameness import code_differences, differences
 from headstart.results.schema import Results, Run
 
 
@@ -18,10 +19,16 @@ def merge(old: Results, new: Results, *, replace: bool = False) -> Results:
     `replace` is set.
     """
     before, after = old.description, new.description
-    if found := [*ground_differences(before, after), *_method_differences(old, new)]:
+    titled = not before.data.fingerprint and before.title != after.title  # all that tables have
+    if found := [*["the title"] * titled, *differences(before, after), *code_differences(old, new)]:
         raise InputError(
             f"these are results of different studies: they differ in {listing(found)}. "
             "Keep them in separate files."
+        )
+    if before.test_set and before.data.public != after.data.public:
+        raise InputError(
+            "one names its molecules and the other does not. Give `headstart run --output FILE` "
+            "once for each, so that both follow the study file's [data] public."
         )
     runs = {run.id: run for run in old.runs}
     conflicts = []
@@ -36,7 +43,7 @@ def merge(old: Results, new: Results, *, replace: bool = False) -> Results:
             f"{len(conflicts):,} of the runs exist already with other results: "
             f"{listing(conflicts)}. Pass --replace to take the new ones."
         )
-    return Results(joined(before, after), tuple(runs.values()))
+    return renamed_baselines(Results(joined(before, after), tuple(runs.values())))
 
 
 def merge_files(paths: Sequence[Path], output: Path, *, replace: bool = False) -> Results:
@@ -55,21 +62,25 @@ def merge_files(paths: Sequence[Path], output: Path, *, replace: bool = False) -
     return update_results(output, add_all)
 
 
-def ground_differences(one: Description, other: Description) -> list[str]:
-    """What differs among the things that all runs of a study share."""
-    mine, theirs = _ground(one), _ground(other)
-    return [aspect for aspect in mine if mine[aspect] != theirs[aspect]]
-
-
 def joined(main: Description, extra: Description) -> Description:
-    """`main`, plus the models, controls, planned runs and exclusions that only `extra` has."""
-    split = main.split
+    """`main`, plus the models, baselines, controls, runs and exclusions that only `extra` has."""
+    split, test_set = main.split, main.test_set
     if split and extra.split:
         failures = sorted({*split.baseline_failures, *extra.split.baseline_failures})
         split = split.model_copy(update={"baseline_failures": tuple(failures)})
+    if test_set and extra.test_set:
+        errors = extra.test_set.baseline_errors | test_set.baseline_errors
+        test_set = test_set.model_copy(update={"baseline_errors": dict(sorted(errors.items()))})
     return main.model_copy(
         update={
             "split": split,
+            "test_set": test_set,
+            "baseline": _better_known(main.baseline, extra.baseline),
+            "baselines": {
+                target: _better_known(main.baselines.get(target), extra.baselines.get(target))
+                for target in main.baselines | extra.baselines
+            },
+            "drawings": _union(main.drawings, extra.drawings, lambda each: each.structure),
             "models": _union(main.models, extra.models, lambda model: model.id),
             "controls": _union(main.controls, extra.controls, lambda control: control.name),
             "planned": _union(main.planned, extra.planned, lambda run: run),
@@ -77,49 +88,28 @@ def joined(main: Description, extra: Description) -> Description:
     )
 
 
-def _ground(description: Description) -> dict[str, object]:
-    data, baseline, split = description.data, description.baseline, description.split
-    # Where there is no fingerprint, as in a table of runs, the names are all there is to go by.
-    return {
-        "the data": data.fingerprint or (description.title, data.name, data.level),
-        "the baseline": baseline and (baseline.fingerprint or baseline.name),
-        "the split": split and (split.fingerprint, split.validation),
-        "the test set": description.test_set,
-    }
+def renamed_baselines(results: Results) -> Results:
+    """Each row names its baseline as the description does."""
+
+    def named(run: Run) -> Run:
+        baseline = results.description.baseline_of(run.target)
+        if run.baseline and baseline and run.baseline != baseline.name:
+            return run.model_copy(update={"baseline": baseline.name})
+        return run
+
+    return Results(results.description, tuple(map(named, results.runs)))
 
 
-def _method_differences(old: Results, new: Results) -> Iterator[str]:
-    one, other = old.description, new.description
-    if one.protocol != other.protocol:
-        yield "the protocol"
-    deviations = {model.id: _overrides(model.deviation) for model in one.models}
-    for model in other.models:
-        if deviations.get(model.id, _overrides(model.deviation)) != _overrides(model.deviation):
-            yield f"the settings of {model.id}"
-    controls = {control.name: control for control in one.controls}
-    for control in other.controls:
-        if controls.get(control.name, control) != control:
-            yield f"the control {control.name}"
-    mine, theirs = _ways_trained(old), _ways_trained(new)
-    for shared in sorted(mine.keys() & theirs.keys()):
-        if mine[shared] != theirs[shared]:
-            yield f"the path or the default settings of {shared}"
-
-
-def _ways_trained(results: Results) -> dict[str, object]:
-    ours = (run for run in results.finished if not run.imported and run.variant == MAIN)
-    return {run.model: (run.path, run.settings) for run in ours}
-
-
-def _overrides(deviation: Deviation | None) -> object:
-    return (deviation.protocol, deviation.settings) if deviation else ({}, {})
+def _better_known(main: BaselineInfo | None, extra: BaselineInfo | None) -> BaselineInfo | None:
+    """A baseline that was not installed where one file was made has only a name there."""
+    return extra if main is None or (extra and extra.probe and not main.probe) else main
 
 
 def _same_outcome(one: Run, other: Run) -> bool:
     """Equal, or one run computed twice, which differs in its timings alone."""
     if one.key is None or one.errors is None or other.errors is None:
         return one == other
-    return one.key == other.key and np.array_equal(one.errors, other.errors)
+    return np.array_equal(one.errors, other.errors)
 
 
 def _union[T](first: Iterable[T], second: Iterable[T], key: Callable[[T], object]) -> tuple[T, ...]:

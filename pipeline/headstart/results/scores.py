@@ -1,11 +1,13 @@
 """The one definition of a run's mean absolute errors."""
 
+from collections import defaultdict
 from collections.abc import Callable
 
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.results.description import Description
+from headstart.results.description import MAIN, Description, Target
+from headstart.results.schema import Results, Run
 
 Scores = dict[str, float | None]
 
@@ -32,6 +34,26 @@ def scorer(description: Description) -> Callable[[NDArray[np.float32]], Scores]:
         }
 
     return score
+
+
+def hardest(results: Results, target: Target, count: int) -> list[int]:
+    """The places in the test set with the largest errors, worst first.
+
+    That is the mean absolute error over the models, each at its largest size and over its seeds.
+    """
+    by_model: dict[str, list[Run]] = defaultdict(list)
+    for run in results.finished:
+        if (run.target, run.variant) == (target, MAIN) and run.errors is not None:
+            by_model[run.model].append(run)
+    means = []
+    for runs in by_model.values():
+        size = max(run.train_size for run in runs)
+        errors = [run.errors for run in runs if run.train_size == size and run.errors is not None]
+        means.append(np.abs(errors).mean(axis=0, dtype=np.float64))
+    if not means:
+        return []
+    order = np.argsort(-np.mean(means, axis=0), kind="stable")
+    return [int(place) for place in order[:count]]
 
 
 def mean_errors(errors: NDArray[np.float32], description: Description) -> Scores:

@@ -15,7 +15,8 @@ from headstart.models.registry import model_ids
 from headstart.molecules.draws import Settled, needed_rows, settle
 from headstart.results.description import MAIN, Description, ModelInfo, RunId
 from headstart.results.file import read_results, update_results, write_results
-from headstart.results.merge import ground_differences, joined
+from headstart.results.merge import joined
+from headstart.results.sameness import subject_differences
 from headstart.results.schema import Results, Run
 from headstart.study.planning import protocol_used, recipe_of, run_key
 from headstart.study.prepared import Ground
@@ -114,7 +115,7 @@ class Ledger:
             self.refuse_stale(old)
             if old is None or self.ground.changes_since(old.description):
                 return Results(joined(description, last), new)
-            if old.finished and ground_differences(old.description, description):
+            if old.finished and subject_differences(old.description, description):
                 raise InputError(
                     f"{self.path}: its runs were scored on other molecules, because the baseline "
                     "failed differently for another process. Run the command again."

@@ -1,6 +1,7 @@
 """From the study file's `[baseline]` to a baseline that is ready to compute."""
 
 import hashlib
+from functools import partial
 from importlib.metadata import version
 from pathlib import Path
 
@@ -8,7 +9,6 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.files import file_digest, fingerprint
-from headstart.molecules.baselines import gfn2
 from headstart.molecules.baselines.baseline import Baseline
 from headstart.molecules.baselines.calculator import (
     checked_calculator,
@@ -21,6 +21,7 @@ from headstart.molecules.baselines.method import Method
 from headstart.molecules.baselines.program import checked_program
 from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.baselines.store import Store
+from headstart.molecules.baselines.tight_binding import GFN2, energy_and_charges
 from headstart.molecules.checks.energies import precision_remarks
 from headstart.molecules.table import MoleculeTable
 from headstart.units import KCAL_PER
@@ -53,7 +54,7 @@ def open_baseline(
     # g-xTB reports the version of the xtb it was built from, so only its bytes tell it apart.
     release += f", build {file_digest(Path(xtb.program))[:8]}"
     # Its energies change from build to build, so another build is another baseline.
-    name = "g-xTB" if gxtb else gfn2.NAME
+    name = "g-xTB" if gxtb else GFN2
     key = fingerprint(settings.method, release if gxtb else "program")
     return Baseline(name, release, key, _store(xtb, name, cache, key, release))
 
@@ -64,7 +65,9 @@ def _store(method: Method, name: str, cache: Path, key: str, release: str) -> St
 
 def _tblite(cache: Path) -> Baseline:
     key, release = fingerprint("gfn2-xtb"), f"tblite {version('tblite')}"
-    return Baseline(gfn2.NAME, release, key, _store(gfn2.gfn2, gfn2.NAME, cache, key, release))
+    return Baseline(
+        GFN2, release, key, _store(partial(energy_and_charges, GFN2), GFN2, cache, key, release)
+    )
 
 
 def _calculator(
