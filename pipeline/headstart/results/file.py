@@ -1,6 +1,8 @@
 """Reading and writing the parquet file. Both validate."""
 
 import json
+import time
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 
@@ -101,6 +103,14 @@ def update_results(path: Path, change: Callable[[Results | None], Results]) -> R
         if after != before:
             write_results(path, after)
         return after
+
+
+def keep_copy(path: Path, results: Results) -> Path:
+    """Write `results` beside `path`, under a dated name, before any of them is taken out."""
+    stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{uuid.uuid4().hex[:4]}"
+    copy = path.with_name(f"{path.stem}.before-{stamp}.parquet")
+    write_results(copy, results)
+    return copy
 
 
 def _open(path: Path) -> tuple[Values, pa.Table]:
