@@ -1,4 +1,4 @@
-"""The bindings file: which outside articles to check, and what ties their numbers."""
+"""The bindings file: the outside articles to check, and the values that a paper names."""
 
 import tomllib
 from pathlib import Path
@@ -6,6 +6,8 @@ from pathlib import Path
 from headstart.errors import InputError
 from headstart.validation import Record, validated
 from headstart.verify.documents import read_text
+
+BINDINGS = Path("data/bindings.toml")
 
 
 class Binding(Record):
@@ -25,25 +27,30 @@ class Binding(Record):
     """Quotations whose numbers are not results, such as a date."""
 
 
-class _Bindings(Record):
-    articles: tuple[Binding, ...]
+class Bindings(Record):
+    """A whole bindings file."""
+
+    articles: tuple[Binding, ...] = ()
+    numbers: dict[str, str] = {}
+    """For `numbers.tex`: each macro's name, and the expression that gives its value."""
 
 
-def read_bindings(path: Path) -> list[Binding]:
-    """Either `[[articles]]` tables, or the keys of a single one."""
+def read_bindings(path: Path) -> Bindings:
+    """In place of `[[articles]]` tables, the file may hold the keys of a single one."""
     try:
         values = tomllib.loads(read_text(path))
     except tomllib.TOMLDecodeError as error:
         raise InputError(
-            f'{path}: not valid TOML: {error}. A phrase with " in it goes in single quotes.'
+            f'{path}: not valid TOML: {error}. Text with " in it goes in single quotes.'
         ) from None
-    if "articles" in values:
-        bindings = validated(_Bindings, values, str(path)).articles
-    else:
-        bindings = (validated(Binding, values, str(path)),)
-    return [
+    if "articles" not in values and values.keys() - {"numbers"}:
+        single = {key: values.pop(key) for key in values.keys() - {"numbers"}}
+        values["articles"] = [validated(Binding, single, str(path))]
+    bindings = validated(Bindings, values, str(path))
+    articles = (
         binding.model_copy(
             update={key: path.parent / value for key, value in binding if isinstance(value, Path)}
         )
-        for binding in bindings
-    ]
+        for binding in bindings.articles
+    )
+    return bindings.model_copy(update={"articles": tuple(articles)})

@@ -19,7 +19,6 @@ if TYPE_CHECKING:
     from headstart.verify.project import Project
 
 CONFIG = Path("mkdocs.yml")
-BINDINGS = Path("data/bindings.toml")
 
 
 @dataclass(frozen=True)
@@ -111,12 +110,12 @@ def _site_checks(
 
 def _article_checks(request: Request, project: Project | None, index: PointIndex) -> list[Check]:
     from headstart.verify.article import check_article
-    from headstart.verify.bindings import Binding, read_bindings
+    from headstart.verify.bindings import BINDINGS, Binding, read_bindings
     from headstart.verify.documents import MARKDOWN_SUFFIXES, read_text
     from headstart.verify.sources import check_sources, is_source
 
     file = request.bindings or (project.file.parent if project else Path()) / BINDINGS
-    bindings = read_bindings(file) if request.bindings or file.is_file() else []
+    bindings = list(read_bindings(file).articles) if request.bindings or file.is_file() else []
     if article := request.article:
         bindings = _bindings_of(article, bindings, request)
         if not (bindings or request.source) and article.suffix.lower() in MARKDOWN_SUFFIXES:
