@@ -72,9 +72,9 @@ def define_env(env):
 
 def ready_made(figure):
     if figure.kind == "table":
-        columns = figure.content.columns()
+        columns = figure.content.columns
         rows = zip(
-            *([name, *(cell.text for cell in cells)] for name, cells in columns), strict=True
+            *([name.text, *(cell.text for cell in cells)] for name, cells in columns), strict=True
         )
         return {"csv": "\n".join(",".join(f'"{text}"' for text in row) for row in rows)}
     return {

@@ -5,9 +5,10 @@ from __future__ import annotations
 import math
 import operator
 from collections.abc import Callable
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
-from typing import TYPE_CHECKING, Literal, NamedTuple
+from numbers import Integral, Real
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, cast
 
 from headstart.errors import InputError, suggest
 
@@ -21,6 +22,19 @@ CORE_HOURS, GPU_HOURS = "core-hours", "GPU-hours"
 # A limit is rounded outwards, so that the printed statement stays true.
 _ROUNDING = {"": ROUND_HALF_EVEN, "more than": ROUND_FLOOR, "less than": ROUND_CEILING}
 _EXACT = Context(prec=400)
+# A smaller unit, how many of it make an hour, and below how many it is used.
+_SPOKEN = {
+    CORE_HOURS: (("ms", 3.6e6, 99.5), ("s", 3600, 99.5), ("min", 60, 99.5)),
+    GPU_HOURS: (("GPU-ms", 3.6e6, 99.5), ("GPU-s", 3600, 99.5), ("GPU-min", 60, 99.5)),
+}
+_SPOKEN_DIGITS = 2
+_ADDING = 1
+_SIGNS: dict[object, tuple[str, int]] = {
+    operator.add: ("+", _ADDING),
+    operator.sub: ("−", _ADDING),
+    operator.mul: ("×", _ADDING + 1),
+    operator.truediv: ("÷", _ADDING + 1),
+}
 
 
 class UnavailableError(InputError):
@@ -53,9 +67,21 @@ def number_text(
     return f"{rounded or abs(rounded):,f}".replace("-", "−")
 
 
-@dataclass(frozen=True, eq=False)
-class Quantity:
-    """Calculates and compares like its value, at full precision."""
+class Working(NamedTuple):
+    """How a number was calculated."""
+
+    text: str
+    """Such as "1 − 0.301 ÷ 0.836"."""
+    inputs: tuple[Quantity, ...]
+    binding: int
+    """How tightly its last operation binds; zero once the result has a name of its own."""
+    value: float
+    """What it came to, before any change of unit."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Quantity(float):
+    """A float that prints as the page does, and calculates and compares at full precision."""
 
     value: float
     unit: str = ""
@@ -67,15 +93,57 @@ class Quantity:
     """Set where the true value lies beyond the measured range, and `value` is only its limit."""
     digits: int | None = None
     decimals: int | None = None
-    estimate: Estimate | None = field(default=None, repr=False)
+    estimate: Estimate | None = None
+    working: Working | None = None
+    spoken: bool = False
+    """A cost prints with the unit that a person would say: 3.0 s for 0.000824 core-hours."""
+
+    def __new__(cls, value: float, *rest: object, bound: Limit = "", **others: object) -> Self:
+        # Compiled code reads the float itself, and must not take a limit for the value.
+        return super().__new__(cls, math.nan if bound or any(rest[4:5]) else value)
+
+    def __post_init__(self) -> None:
+        plain = int(self.value) if isinstance(self.value, Integral) else float(self.value)
+        object.__setattr__(self, "value", plain)
+
+    def named(self, label: str, anchor: str, unit: str | None = None) -> Quantity:
+        """A calculated number as a quantity of its own, which still shows its working."""
+        working = self.working and self.working._replace(binding=0)
+        unit = self.unit if unit is None else unit
+        return replace(self, label=label, anchor=anchor, unit=unit, working=working)
+
+    @property
+    def printed(self) -> tuple[float, str]:
+        """The number that `text` rounds, and the unit that is part of `text`, if any."""
+        if not self.spoken or self.unit not in _SPOKEN:
+            return self.value, "%" * (self.unit == "%")
+        for unit, per_hour, below in _SPOKEN[self.unit]:
+            if abs(self.value) * per_hour < below:
+                return self.value * per_hour, unit
+        return self.value, self.unit
 
     @property
     def text(self) -> str:
-        number = number_text(self.value, self.digits, self.decimals, self.bound)
-        return f"{self.bound} {number}{'%' if self.unit == '%' else ''}".lstrip()
+        value, unit = self.printed
+        if unit in ("", "%"):
+            number = number_text(value, self.digits, self.decimals, self.bound) + unit
+        else:
+            digits = self.digits or (_SPOKEN_DIGITS if abs(value) < 100 else None)
+            number = f"{number_text(value, digits, self.decimals, self.bound)} {unit}"
+        return f"{self.bound} {number}".lstrip()
 
     def __str__(self) -> str:
         return self.text
+
+    def __repr__(self) -> str:
+        if self.printed[1] or not self.unit:
+            return self.text
+        return self.text + " " * (self.unit != "×") + self.unit
+
+    def __format__(self, specification: str) -> str:
+        if not specification:
+            return self.text
+        return f"{self.bound} " * bool(self.bound) + format(self.value, specification)
 
     def __float__(self) -> float:
         return float(self._exact())
@@ -89,7 +157,7 @@ class Quantity:
     def __hash__(self) -> int:
         return hash(self.value)
 
-    def __round__(self, decimals: int = 0) -> Quantity:
+    def __round__(self, decimals: int = 0) -> Quantity:  # type: ignore[override]
         return replace(self, decimals=decimals, digits=None)
 
     def _exact(self) -> float:
@@ -97,33 +165,40 @@ class Quantity:
             raise InputError(f"{self.label} is only known to be {self.text}")
         return self.value
 
-    def _order(self, other: object) -> int:
-        """The sign of self minus other. A limit decides that on one side only."""
+    def _compare(self, relation: Callable[[float, float], bool], other: object) -> Any:
+        """A limit decides a comparison on one side only."""
+        if _is_array(other):
+            return NotImplemented
+        if type(other) is float and not math.isfinite(other):
+            return relation(self.value, other)
         theirs = as_quantity(other)
         _shared_unit(self, theirs)
         sign = (self.value > theirs.value) - (self.value < theirs.value)
         sides = {"": 0, "more than": 1, "less than": -1}
         open_towards = {sides[self.bound], -sides[theirs.bound]} - {0}
         if not open_towards:
-            return sign
+            return relation(sign, 0)
         if len(open_towards) == 1 and -sign not in open_towards:
-            return open_towards.pop()
+            return relation(open_towards.pop(), 0)
         raise InputError(f"the data cannot tell whether {self} is above or below {theirs}")
 
-    def __eq__(self, other: object) -> bool:
-        return other is not None and self._order(other) == 0
+    def __eq__(self, other: object) -> Any:
+        return other is not None and self._compare(operator.eq, other)
+
+    def __ne__(self, other: object) -> Any:
+        return other is None or self._compare(operator.ne, other)
 
     def __lt__(self, other: object) -> bool:
-        return self._order(other) < 0
+        return cast(bool, self._compare(operator.lt, other))
 
     def __le__(self, other: object) -> bool:
-        return self._order(other) <= 0
+        return cast(bool, self._compare(operator.le, other))
 
     def __gt__(self, other: object) -> bool:
-        return self._order(other) > 0
+        return cast(bool, self._compare(operator.gt, other))
 
     def __ge__(self, other: object) -> bool:
-        return self._order(other) >= 0
+        return cast(bool, self._compare(operator.ge, other))
 
     def __add__(self, other: object) -> Quantity:
         return _combine(operator.add, self, other)
@@ -137,28 +212,48 @@ class Quantity:
     def __truediv__(self, other: object) -> Quantity:
         return _combine(operator.truediv, self, other)
 
+    def __radd__(self, other: object) -> Quantity:
+        return _combine(operator.add, other, self)
+
     def __rsub__(self, other: object) -> Quantity:
         return _combine(operator.sub, other, self)
+
+    def __rmul__(self, other: object) -> Quantity:
+        return _combine(operator.mul, other, self)
 
     def __rtruediv__(self, other: object) -> Quantity:
         return _combine(operator.truediv, other, self)
 
-    __radd__ = __add__
-    __rmul__ = __mul__
-
     def __neg__(self) -> Quantity:
-        return replace(self, value=-self._exact(), estimate=None)
+        return self._with_value(-self._exact(), "−{}", _ADDING + 1)
 
     def __abs__(self) -> Quantity:
-        return replace(self, value=abs(self._exact()), estimate=None)
+        return self if self._exact() >= 0 else self._with_value(-self.value, "|{}|", _ADDING)
+
+    def _with_value(self, value: float, form: str, binding: int) -> Quantity:
+        text, inputs = _operand(self, binding)
+        working = Working(form.format(text), inputs, _ADDING + 1, value)
+        return replace(self, value=value, estimate=None, working=working)
+
+
+def spoken(cost: Quantity) -> Quantity:
+    """The cost, printed with the unit that a person would say. It calculates as before."""
+    if cost.unit not in _SPOKEN:
+        raise InputError(f"only a cost has a spoken unit, and {cost!r} is none")
+    return replace(cost, spoken=True)
+
+
+def _is_array(other: object) -> bool:
+    """Such as numpy's, pandas' and `pytest.approx`, which know what to do with a float."""
+    return hasattr(type(other), "__array_ufunc__")
 
 
 def as_quantity(value: object) -> Quantity:
     if isinstance(value, Quantity):
         return value
-    if isinstance(value, bool) or not isinstance(value, int | float) or not math.isfinite(value):
+    if isinstance(value, bool) or not isinstance(value, Real) or not math.isfinite(value):
         raise InputError(f"a number is needed here, not {str(value)!r}")
-    return Quantity(value)
+    return Quantity(cast(float, value))
 
 
 def _shared_unit(left: Quantity, right: Quantity) -> str:
@@ -186,18 +281,32 @@ def _unit_of(operation: object, left: Quantity, right: Quantity) -> str:
     return right_unit if operation is operator.mul and not left_unit else ""
 
 
+def _operand(part: Quantity, binding: int) -> tuple[str, tuple[Quantity, ...]]:
+    """As it is written within an operation, and the labelled numbers that it brings."""
+    own = part.working
+    if own and own.binding and own.value == part.value:
+        return own.text if own.binding >= binding else f"({own.text})", own.inputs
+    text = part.text if part.label else f"{part.value:,.6g}".replace("-", "−")
+    return f"({text})" if part.value < 0 else text, (part,) * bool(part.label)
+
+
 def _combine(operation: Callable[[float, float], float], one: object, other: object) -> Quantity:
+    if _is_array(other):
+        return cast(Quantity, NotImplemented)
     left, right = as_quantity(one), as_quantity(other)
     value = as_quantity(operation(left._exact(), right._exact())).value
-    sources = dict.fromkeys(
-        part.label.removeprefix("Calculated from: ") for part in (left, right) if part.label
-    )
+    sign, binding = _SIGNS[operation]
+    first, first_inputs = _operand(left, binding)
+    second, second_inputs = _operand(right, binding + (sign in "−÷"))
+    inputs = {(each.label, each.value): each for each in first_inputs + second_inputs}
+    labels = "; ".join(label for label, _ in inputs)
     return Quantity(
         value,
         _unit_of(operation, left, right),
-        "Calculated from: " + "; ".join(sources) if sources else "",
+        labels and f"Calculated from: {labels}",
         left.anchor or right.anchor,
         tuple(dict.fromkeys(left.runs + right.runs)),
+        working=Working(f"{first} {sign} {second}", tuple(inputs.values()), binding, value),
     )
 
 
@@ -210,8 +319,11 @@ class Range(NamedTuple):
     def __str__(self) -> str:
         return " to ".join(dict.fromkeys(end.text for end in self))
 
+    def __repr__(self) -> str:
+        return f"{self.low} to {self.high!r}"
 
-@dataclass(frozen=True, eq=False)
+
+@dataclass(frozen=True, eq=False, repr=False)
 class Name:
     """Prints as its display text, and compares as its id."""
 
@@ -222,6 +334,9 @@ class Name:
 
     def __str__(self) -> str:
         return self.text
+
+    def __repr__(self) -> str:
+        return f"Name({self.value!r}, {self.text!r})"
 
     def __hash__(self) -> int:
         return hash(self.value)
@@ -235,7 +350,7 @@ class Name:
         return self.value == theirs
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Verdict:
     """The answer of a claim helper, with the evidence that a failed claim reports."""
 
@@ -244,3 +359,6 @@ class Verdict:
 
     def __bool__(self) -> bool:
         return self.holds
+
+    def __repr__(self) -> str:
+        return f"{self.holds} ({self.evidence})"

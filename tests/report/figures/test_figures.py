@@ -105,8 +105,12 @@ def test_csv_holds_full_precision_intervals_and_marks():
     index = PointIndex(synthetic_results())
     rows = list(csv.DictReader(io.StringIO(table(index, "learning-curves", "delta").csv())))
     best = rows[2]
-    assert float(best["500"]) == index.point("m2", "delta", 500).mean
-    assert float(best["500: 95% low"]) < float(best["500"]) < float(best["500: 95% high"])
+    assert float(best["500 (kcal/mol)"]) == index.point("m2", "delta", 500).mean
+    assert (
+        float(best["500: 95% low (kcal/mol)"])
+        < float(best["500 (kcal/mol)"])
+        < float(best["500: 95% high (kcal/mol)"])
+    )
     assert best["500: note"] == "best"
     assert float(best["Slope"]) < 0
 

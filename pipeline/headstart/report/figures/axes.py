@@ -2,14 +2,25 @@
 
 import math
 from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 from headstart.report.figures.chart import Axis
+from headstart.report.quantity import number_text
 
 _MARGIN = 0.05
 _LEAST_DECADES = 0.4
 _SUPERSCRIPTS = str.maketrans("-0123456789", "⁻⁰¹²³⁴⁵⁶⁷⁸⁹")
 # The share of the horizontal axis that one character of a label takes.
 _CHARACTER = 0.024
+_STEPS = ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,))
+# A unit, its length in hours, and the least and most of it that a tick may name.
+_CLOCK = (
+    ("ms", 1 / 3.6e6, 0, 99),
+    ("s", 1 / 3600, 0.1, 30),
+    ("min", 1 / 60, 1, 30),
+    ("h", 1, 1, math.inf),
+)
+Tick = tuple[float, str]
 
 
 def _label(value: float) -> str:
@@ -26,37 +37,82 @@ def _log_domain(values: Sequence[float]) -> tuple[float, float]:
     return 10 ** (low - margin), 10 ** (high + margin)
 
 
-def _spaced(ticks: Iterable[float], domain: tuple[float, float], across: bool) -> list[float]:
+def _spaced(ticks: Iterable[Tick], domain: tuple[float, float], across: bool) -> list[Tick]:
     """Drops the ticks whose labels would touch the one before."""
-    kept: list[float] = []
-    for tick in ticks:
+    kept: list[Tick] = []
+    for tick, label in ticks:
         if kept:
-            room = math.log(tick / kept[-1]) / math.log(domain[1] / domain[0])
-            letters = (len(_label(tick)) + len(_label(kept[-1]))) / 2 + 0.7
+            room = math.log(tick / kept[-1][0]) / math.log(domain[1] / domain[0])
+            letters = (len(label) + len(kept[-1][1])) / 2 + 0.7
             if room < (letters * _CHARACTER if across else 0.075):
                 continue
-        kept.append(tick)
+        kept.append((tick, label))
     return kept
 
 
-def log_axis(title: str, values: Sequence[float], across: bool = False) -> Axis:
-    """With the finest round ticks that fit."""
-    low, high = domain = _log_domain(values)
-    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
-    for steps in ((1, 1.5, 2, 3, 5, 7), (1, 2, 5), (1, 3), (1,)):
-        round_numbers = (float(f"{step}e{decade}") for decade in decades for step in steps)
-        inside = [tick for tick in round_numbers if low <= tick <= high]
+def _finest(
+    title: str, domain: tuple[float, float], ladders: Iterable[Iterable[Tick]], across: bool
+) -> Axis:
+    """With the first ladder of ticks that fits, or else with what fits of the last."""
+    for ladder in ladders:
+        inside = [tick for tick in ladder if domain[0] <= tick[0] <= domain[1]]
         if (ticks := _spaced(inside, domain, across)) == inside:
             break
-    return Axis(title, True, domain, tuple((tick, _label(tick)) for tick in ticks))
+    return Axis(title, True, domain, tuple(ticks))
+
+
+def _round_numbers(steps: Sequence[float], low: float, high: float) -> list[float]:
+    decades = range(math.floor(math.log10(low)), math.ceil(math.log10(high)) + 1)
+    return [float(f"{step}e{decade}") for decade in decades for step in steps]
+
+
+def log_axis(title: str, values: Sequence[float], across: bool = False) -> Axis:
+    domain = _log_domain(values)
+    ladders = ([(at, _label(at)) for at in _round_numbers(steps, *domain)] for steps in _STEPS)
+    return _finest(title, domain, ladders, across)
 
 
 def size_axis(title: str, sizes: Sequence[int]) -> Axis:
     """Ticks at the training sizes themselves, where they all fit."""
-    domain = _log_domain(sizes)
-    if _spaced(sizes, domain, across=True) != list(sizes):
+    domain, ticks = _log_domain(sizes), [(float(size), _label(size)) for size in sizes]
+    if _spaced(ticks, domain, across=True) != ticks:
         return log_axis(title, sizes, across=True)
-    return Axis(title, True, domain, tuple((size, _label(size)) for size in sizes))
+    return Axis(title, True, domain, tuple(ticks))
+
+
+def cost_axis(title: str, hours: Sequence[float]) -> Axis:
+    """Horizontal and logarithmic, with each tick in the unit that a person would say."""
+    low, high = domain = _log_domain(hours)
+
+    def ladder(steps: Sequence[float]) -> list[Tick]:
+        return [
+            (count * size, f"{_label(count)} {unit}")
+            for unit, size, least, most in _CLOCK
+            for count in _round_numbers(steps, low / size, high / size)
+            if least <= count <= most
+        ]
+
+    return _finest(title, domain, map(ladder, _STEPS), across=True)
+
+
+def linear_axis(title: str, values: Sequence[float], across: bool = False) -> Axis:
+    low, high = min(values), max(values)
+    margin = (high - low) * _MARGIN or abs(high) * 0.1 or 1
+    low, high = low - margin, high + margin
+    for step in _round_numbers((1, 2, 5), (high - low) / 10, high - low):
+        decimals = max(0, -math.floor(math.log10(step)))
+        counts = range(math.ceil(low / step), math.floor(high / step) + 1)
+        places = [round(count * step, decimals) for count in counts]
+        ticks = tuple((at, number_text(at, decimals=decimals)) for at in places)
+        letters = max((len(a[1]) + len(b[1])) / 2 + 0.7 for a, b in pairwise(ticks))
+        if step / (high - low) >= max(0.11, letters * _CHARACTER * across) or len(ticks) < 5:
+            break
+    return Axis(title, False, (low, high), ticks)
+
+
+def category_axis(title: str, names: Sequence[str]) -> Axis:
+    """Horizontal. The first name stands at 0, the next at 1, and so on."""
+    return Axis(title, False, (-0.5, len(names) - 0.5), tuple(enumerate(names)))
 
 
 def count_axis(title: str, values: Sequence[float]) -> Axis:

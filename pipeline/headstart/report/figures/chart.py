@@ -16,6 +16,8 @@ class Dot(NamedTuple):
     stretch: int = 0
     """Dots of one model and stretch are joined by a line; a gap starts a new stretch."""
     faint: bool = False
+    marked: bool = False
+    """Drawn hollow. `Chart.marked` says what that means."""
 
 
 class Axis(NamedTuple):
@@ -26,11 +28,18 @@ class Axis(NamedTuple):
 
 
 class Guide(NamedTuple):
-    """A labelled line that is not a model."""
+    """A line that is not a model. The legend names it."""
 
     label: str
     style: Literal["dashed", "steps"]
     corners: tuple[tuple[float, float], ...]
+
+
+class Rule(NamedTuple):
+    """A horizontal line with its label beside it. One beyond the axis is left out."""
+
+    label: str
+    y: float
 
 
 class Panel(NamedTuple):
@@ -41,6 +50,10 @@ class Panel(NamedTuple):
     y: Axis
     dots: tuple[Dot, ...]
     guide: Guide | None = None
+    rules: tuple[Rule, ...] = ()
+    note: str = ""
+    """What its values mean. It stands under the title, in every tooltip and in every download."""
+    style: Literal["both", "marks", "lines"] = "both"
 
 
 @dataclass(frozen=True)
@@ -51,6 +64,8 @@ class Chart:
     title: str
     panels: tuple[Panel, ...]
     note: str
+    marked: str = ""
+    """The legend's words for hollow marks."""
 
     @property
     def looks(self) -> list[Look]:
