@@ -14,15 +14,15 @@ RADII = np.array(covalent_radii)
 RADII[[1, 9]] = 0.37, 0.66  # the tabulated radii leave H₂ and F₂ without a bond
 
 
-def _compiled[F](function: F) -> F:
-    compiled: F = numba.njit(cache=True)(function)
-    return compiled
+def compiled[F](function: F) -> F:
+    kernel: F = numba.njit(cache=True)(function)
+    return kernel
 
 
-_mix = _compiled(scramble)
+mix = compiled(scramble)
 
 
-@_compiled
+@compiled
 def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> np.uint64:
     """Equal for isomorphic graphs.
 
@@ -30,7 +30,7 @@ def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> n
     ones. So each atom starts from a hash of all the shortest paths that leave it.
     """
     atoms = len(numbers)
-    own = _mix(numbers.astype(np.uint64) + (degree.astype(np.uint64) << np.uint64(8)))
+    own = mix(numbers.astype(np.uint64) + (degree.astype(np.uint64) << np.uint64(8)))
     colour = own.copy()
     path = np.empty(atoms, np.uint64)
     depth = np.empty(atoms, np.int64)
@@ -44,7 +44,7 @@ def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> n
         while done < found:
             atom = queue[done]
             done += 1
-            path[atom] = _mix(path[atom] + own[atom])
+            path[atom] = mix(path[atom] + own[atom])
             for k in range(degree[atom]):
                 other = neighbours[atom, k]
                 if depth[other] < 0:
@@ -57,17 +57,17 @@ def _hash(numbers: Numbers, neighbours: NDArray[np.int16], degree: Indices) -> n
             for k in range(degree[atom]):
                 if depth[neighbours[atom, k]] == depth[atom]:
                     level += path[neighbours[atom, k]]
-            colour[root] += _mix(path[atom] ^ _mix(level))
+            colour[root] += mix(path[atom] ^ mix(level))
     for _ in range(3):
-        before = _mix(colour)
+        before = mix(colour)
         for i in range(atoms):
-            colour[i] = _mix(before[i])
+            colour[i] = mix(before[i])
             for k in range(degree[i]):
                 colour[i] += before[neighbours[i, k]]
-    return np.uint64(_mix(colour).sum())
+    return np.uint64(mix(colour).sum())
 
 
-@_compiled
+@compiled
 def bonded_hash(numbers: Numbers, bonded: NDArray[np.int32]) -> np.uint64:
     """The hash of a graph given as an adjacency matrix."""
     atoms = len(numbers)
@@ -81,7 +81,7 @@ def bonded_hash(numbers: Numbers, bonded: NDArray[np.int32]) -> np.uint64:
     return _hash(numbers, neighbours, degree)
 
 
-@_compiled
+@compiled
 def _stretch(numbers: Numbers, positions: Floats, i: int, j: int) -> float:
     """The squared distance of two atoms, in units of the sum of their covalent radii."""
     square = 0.0
@@ -90,7 +90,7 @@ def _stretch(numbers: Numbers, positions: Floats, i: int, j: int) -> float:
     return float(square / (RADII[numbers[i]] + RADII[numbers[j]]) ** 2)
 
 
-@_compiled
+@compiled
 def geometry_hashes(numbers: Numbers, positions: Floats, offsets: Indices, reach: float) -> Hashes:
     """Each structure's hash, with a bond wherever atoms are within `reach` × their radii."""
     hashes = np.empty(len(offsets) - 1, np.uint64)
@@ -105,7 +105,7 @@ def geometry_hashes(numbers: Numbers, positions: Floats, offsets: Indices, reach
     return hashes
 
 
-@_compiled
+@compiled
 def closest_pairs(numbers: Numbers, positions: Floats, offsets: Indices) -> tuple[Floats, Indices]:
     """Each structure's least distance in units of the two radii, and the atoms that have it."""
     least = np.full(len(offsets) - 1, np.inf)
