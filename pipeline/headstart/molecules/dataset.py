@@ -14,6 +14,7 @@ from headstart.errors import InputError
 from headstart.files import atomic_write, fingerprint
 from headstart.molecules.checks.energies import read_energies
 from headstart.molecules.composition import Counts, composition
+from headstart.molecules.duplicates import first_copies
 from headstart.molecules.identity import Identities, identify
 from headstart.molecules.readers.files import FILE_COLUMN
 from headstart.molecules.readers.names import find_column
@@ -37,11 +38,19 @@ class DataSet(MoleculeTable):
     origins: Texts
     identity: Indices
     """Equal for structures of one chemical molecule."""
+    geometry: Indices
+    """For each structure, the row of the first one with the same geometry, charge and spin."""
     fingerprint: str
     """Of the content, whatever the file's name and format."""
+    fingerprint_ids: Texts
+    """What fingerprints call the structures: their own ids or their places, never their paths."""
     remarks: tuple[str, ...]
     smiles_mismatches: tuple[str, ...]
-    isolated_atoms: int
+    isolated_ids: tuple[str, ...]
+
+    @property
+    def isolated_atoms(self) -> int:
+        return len(self.isolated_ids)
 
     @property
     def excluded_ids(self) -> tuple[str, ...]:
@@ -94,7 +103,7 @@ def _check_smiles(table: MoleculeTable, identities: Identities) -> None:
 
 
 def _build(source: Source, settings: DataSettings, batch_map: BatchMap) -> DataSet:
-    table, isolated_atoms = read_molecules(source, settings, study=True)
+    table, isolated_ids = read_molecules(source, settings, study=True)
     molecules = table.molecules
     energy_kcal, remarks = read_energies(table)
     remarks += [f"The authors switched off the {check} check." for check in settings.skip_checks]
@@ -119,10 +128,12 @@ def _build(source: Source, settings: DataSettings, batch_map: BatchMap) -> DataS
         energy_kcal=energy_kcal,
         origins=origins,
         identity=identities.molecule,
+        geometry=first_copies(molecules, identities.molecule),
+        fingerprint_ids=molecules.ids,
         fingerprint=content.hexdigest()[:16],
         remarks=tuple(remarks),
         smiles_mismatches=tuple(molecules.ids[identities.smiles_mismatch]),
-        isolated_atoms=isolated_atoms,
+        isolated_ids=tuple(isolated_ids),
     )
 
 
@@ -140,6 +151,7 @@ def _to_cache(path: Path, key: str, dataset: DataSet) -> None:
         "energy": dataset.energy_kcal,
         "origin": dataset.origins,
         "identity": dataset.identity,
+        "geometry": dataset.geometry,
     }
     table = dataset.columns.combine_chunks()
     for name, values in own.items():
@@ -148,7 +160,7 @@ def _to_cache(path: Path, key: str, dataset: DataSet) -> None:
         dataset.fingerprint,
         dataset.remarks,
         dataset.smiles_mismatches,
-        dataset.isolated_atoms,
+        dataset.isolated_ids,
     ]
     table = table.replace_schema_metadata({"key": key, "facts": json.dumps(facts)})
     with atomic_write(path) as stream, pa.ipc.new_file(stream, table.schema) as writer:
@@ -172,7 +184,7 @@ def _from_cache(path: Path, key: str, source: str, settings: DataSettings) -> Da
     def array(name: str) -> np.ndarray:
         return np.asarray(own(name).to_numpy(zero_copy_only=False))
 
-    content, remarks, mismatches, isolated_atoms = json.loads(table.schema.metadata[b"facts"])
+    content, remarks, mismatches, isolated_ids = json.loads(table.schema.metadata[b"facts"])
     molecules = Molecules(
         ids=array("id"),
         numbers=own("numbers").values.to_numpy(),
@@ -190,8 +202,10 @@ def _from_cache(path: Path, key: str, source: str, settings: DataSettings) -> Da
         energy_kcal=array("energy"),
         origins=array("origin"),
         identity=array("identity"),
+        geometry=array("geometry"),
+        fingerprint_ids=molecules.ids,
         fingerprint=content,
         remarks=tuple(remarks),
         smiles_mismatches=tuple(mismatches),
-        isolated_atoms=isolated_atoms,
+        isolated_ids=tuple(isolated_ids),
     )

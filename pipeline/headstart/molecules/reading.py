@@ -20,8 +20,8 @@ from headstart.units import ANGSTROM_PER
 
 def read_molecules(
     source: Source, settings: DataSettings, *, study: bool
-) -> tuple[MoleculeTable, int]:
-    """The checked structures, and the number of isolated atoms that a `study` sets aside."""
+) -> tuple[MoleculeTable, list[str]]:
+    """The checked structures, and the ids of the isolated atoms that a `study` sets aside."""
     frames = read_frames(source, settings)
     if not study:  # new molecules may lack the study's labels
         present = frames.columns.column_names
@@ -42,6 +42,7 @@ def read_molecules(
         keep = np.array([name not in excluded for name in ids])
     isolated = keep & (frames.sizes == 1) & study
     keep &= ~isolated
+    isolated_ids = ids[isolated].tolist()
     if not keep.any():
         raise InputError(f"{source.name}: holds only isolated atoms and excluded structures.")
     if not keep.all():
@@ -66,7 +67,7 @@ def read_molecules(
     if frames.cells is not None:
         table = replace(table, molecules=out_of_boxes(table, frames.cells * scale))
     check_geometry(table)
-    return replace(table, molecules=with_states(table)), int(isolated.sum())
+    return replace(table, molecules=with_states(table)), isolated_ids
 
 
 def _subset(frames: Frames, keep: Mask) -> Frames:

@@ -9,6 +9,7 @@ from pydantic import (
     model_validator,
 )
 
+from headstart.errors import InputError
 from headstart.units import ANGSTROM_PER, KCAL_PER, unit_name
 from headstart.validation import Record
 
@@ -16,6 +17,10 @@ EnergyUnit = Annotated[str, AfterValidator(lambda typed: unit_name(typed, KCAL_P
 LengthUnit = Annotated[str, AfterValidator(lambda typed: unit_name(typed, ANGSTROM_PER))]
 Label = Annotated[str, BeforeValidator(lambda typed: str(typed) if type(typed) is int else typed)]
 Check = Literal["length-unit", "energy-unit", "outliers"]
+
+
+class DataSettingsError(InputError):
+    """Bad molecules, for which the message offers a key of `[data]` as a cure."""
 
 
 class DataSettings(Record):
