@@ -7,7 +7,8 @@ from pathlib import Path
 from headstart.errors import InputError, listing, suggest
 from headstart.results.description import MAIN, TARGETS, ModelInfo, RunId
 from headstart.results.schema import Run
-from headstart.tables.reading import UserTable, plain_name, read_table
+from headstart.tables.header import plain_name
+from headstart.tables.reading import UserTable, read_table
 from headstart.units import KCAL_PER
 from headstart.validation import validated
 

@@ -1,23 +1,30 @@
 """A user's table (CSV, TSV, xlsx, JSON or parquet), read as it was really saved."""
 
-import math
 import re
-import unicodedata
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from functools import cached_property
-from itertools import islice
+from collections.abc import Callable, Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cache, cached_property
 from pathlib import Path
+from typing import Any
 
-from headstart.errors import InputError, listing, suggest
-from headstart.tables.numerals import Marks, Numeral, marks_of, parse_numeral, resolve
-from headstart.tables.rows import cell_text, check_quotes, check_widths, without_remarks
-from headstart.tables.sheets import Row, Sheet, read_sheets
+import numpy as np
+from numpy.typing import NDArray
 
-HEADER_WITHIN_ROWS = 100
+from headstart.errors import InputError, suggest
+from headstart.tables.cells import cell_text, cell_texts, first_error
+from headstart.tables.header import Wanted, find_header, plain_name, split_unit
+from headstart.tables.numerals import (
+    Floats,
+    Marks,
+    Mask,
+    Numerals,
+    marks_of,
+    parse_numerals,
+    resolve,
+)
+from headstart.tables.rows import Places, check_quotes, check_widths, column_of, data_and_remarks
 
-_WITH_UNIT = re.compile(r"(?P<name>[^(\[]*)[(\[](?P<unit>.*)[)\]]")
-_NO_VALUE = {"", "-", "–", "—", "na", "n/a", "#n/a", "nan", "none", "null"}
+_NO_VALUE = {"", "-", "–", "—", "na", "n/a", "nan", "none", "null"}
 _UNIT = "unit"
 _UNIT_HEADINGS = ("unit", "units", "energy unit", "energy units", "error unit", "mae unit")
 _FLAGS = {"true": True, "yes": True, "1": True, "false": False, "no": False, "0": False}
@@ -30,7 +37,7 @@ class UserTable:
     """The columns that were asked for, under their proper names. Absent ones read as None."""
 
     path: Path
-    places: tuple[str, ...]
+    places: Sequence[str]
     """Where each row is in the file, such as `line 7`."""
     columns: Mapping[str, Sequence[object]]
     units: Mapping[str, str]
@@ -48,10 +55,19 @@ class UserTable:
         return InputError(f"{self.path}, {self.places[row]}, column {column!r}: {problem}")
 
     def texts(self, column: str) -> list[str | None]:
-        return [cell_text(cell) or None for cell in self._cells(column)]
+        return [text or None for text in self._sound(column)]
+
+    def emptied(self, columns: Collection[str], rows: Collection[int]) -> "UserTable":
+        """The table as if these cells held nothing."""
+        cleared = {
+            name: [None if row in rows else cell for row, cell in enumerate(cells)]
+            for name, cells in self.columns.items()
+            if name in columns
+        }
+        return replace(self, columns={**self.columns, **cleared})
 
     def flags(self, column: str) -> list[bool | None]:
-        words = [cell_text(cell).casefold() for cell in self._cells(column)]
+        words = [text.casefold() for text in self._sound(column)]
         for row, word in enumerate(words):
             if word not in _FLAGS and word not in _NO_VALUE:
                 raise self.fault(row, column, f"{word!r} is neither true nor false.")
@@ -63,21 +79,28 @@ class UserTable:
         If the heading states a unit, it must be among `units`, and their factor is applied.
         """
         self._check_spills(column)
-        return self._values(column, units, whole=False)
+        values = self._values(column, units, whole=False)
+        return _listed(values, np.isnan(values))
 
     def energies(self, columns: Sequence[str], units: Mapping[str, float]) -> Columns:
         """Like `numbers`, for columns whose unit a heading or the `unit` column may state."""
         row_units = self.texts(_UNIT)
         other = self._foreign_unit(columns, units)
         values: Columns = {}
+        factors: dict[str, float] = {}
         for column in columns:
             heading = self._factor(column, units)
             values[column] = self.numbers(column, units)
+            if _UNIT not in self.columns and (column in self.units or not other):
+                continue
             for row, (value, unit) in enumerate(zip(values[column], row_units, strict=True)):
                 if value is None:
                     continue
                 if unit:
-                    factor = self._known(unit, units, f"{self.places[row]}, column {_UNIT!r}")
+                    if unit not in factors:
+                        where = f"{self.places[row]}, column {_UNIT!r}"
+                        factors[unit] = self._known(unit, units, where)
+                    factor = factors[unit]
                     if column in self.units and factor != heading:
                         problem = f"its heading says {self.units[column]}, but the row says {unit}."
                         raise self.fault(row, column, f"{problem} Make them agree.")
@@ -98,23 +121,31 @@ class UserTable:
     def integers(self, column: str, units: Mapping[str, float] = {}) -> list[int | None]:
         """Like `numbers`, for counts."""
         values = self._values(column, units, whole=True)
-        for row, value in enumerate(values):
-            if value is not None and not (value.is_integer() and abs(value) < 2**53):
-                raise self.fault(
-                    row, column, f"{value:g} is not a whole number of up to 15 digits."
-                )
-        return [None if value is None else int(value) for value in values]
-
-    def _cells(self, column: str) -> Sequence[object]:
-        return self.columns.get(column, [None] * len(self.places))
+        absent = np.isnan(values)
+        values[absent] = 0
+        for row in np.flatnonzero((values != values.round()) | (abs(values) >= 2**53)).tolist():
+            problem = f"{values[row]:g} is not a whole number of up to 15 digits."
+            raise self.fault(row, column, problem)
+        return _listed(values.astype(np.int64), absent)
 
     @cached_property
-    def _numerals(self) -> dict[str, list[Numeral | None]]:
-        return {name: list(map(_numeral, cells)) for name, cells in self.columns.items()}
+    def _texts(self) -> dict[str, list[str]]:
+        return {name: cell_texts(cells) for name, cells in self.columns.items()}
+
+    def _sound(self, column: str) -> list[str]:
+        """Its texts, unless a spreadsheet failed to fill one: that must not pass for empty."""
+        texts = self._texts.get(column) or [""] * len(self.places)
+        if error := first_error(texts):
+            raise self.fault(error[0], column, error[1])
+        return texts
+
+    @cached_property
+    def _numerals(self) -> Callable[[str], Numerals]:
+        return cache(lambda name: parse_numerals(self._texts[name], _typed(self.columns[name])))
 
     @cached_property
     def _marks(self) -> Marks:
-        return marks_of(each for column in self._numerals.values() for each in column if each)
+        return marks_of(map(self._numerals, self.columns))
 
     def _factor(self, column: str, units: Mapping[str, float]) -> float:
         if column not in self.units:
@@ -141,29 +172,43 @@ class UserTable:
                     problem = f"'{whole},{rest}' could be one number or two"
                     raise self.fault(row, column, f"{problem}. Write {whole}.{rest} or {whole}.0.")
 
-    def _values(self, column: str, units: Mapping[str, float], whole: bool) -> list[float | None]:
+    def _values(self, column: str, units: Mapping[str, float], whole: bool) -> Floats:
+        """NaN where there is none."""
+        if column not in self.columns:
+            return np.full(len(self.places), np.nan)
         factor = self._factor(column, units)
-        numerals = self._numerals.get(column, [None] * len(self.places))
-        marks = marks_of(filter(None, numerals), whole=whole)
-        values: list[float | None] = []
-        for row, (cell, numeral) in enumerate(zip(self._cells(column), numerals, strict=True)):
-            if numeral is None:
-                if cell_text(cell).casefold() not in _NO_VALUE:
-                    problem = f"{cell_text(cell)[:60]!r} is not a number. Keep only the number here"
-                    raise self.fault(row, column, f"{problem}; a unit goes in the heading.")
-                values.append(None)
-            elif (value := resolve(numeral, marks, self._marks, whole=whole)) is None:
+        texts, numerals = self._sound(column), self._numerals(column)
+        with np.errstate(over="ignore"):
+            values = resolve(numerals, lambda: self._marks, whole=whole) * factor
+        absent = numerals.absent
+        for row in np.flatnonzero(~np.isfinite(values)).tolist():
+            shown = repr(texts[row][:60])
+            if not absent[row]:
                 raise self.fault(
                     row,
                     column,
-                    f"{cell_text(cell)!r} could mean {numeral.plain:g} or {numeral.grouped:g}. "
-                    "Write thousands without a separator, or give a decimal one more digit.",
+                    f"{shown} could mean {numerals.plain[row]:g} or {numerals.grouped[row]:g}. "
+                    "Write thousands without a separator, or give a decimal one more digit."
+                    if np.isnan(values[row])
+                    else f"{shown} is not a finite number.",
                 )
-            elif not math.isfinite(value * factor):
-                raise self.fault(row, column, f"{cell_text(cell)[:60]!r} is not a finite number.")
-            else:
-                values.append(value * factor)
+            if texts[row].casefold() not in _NO_VALUE:
+                cure = "Keep only the number here; a unit goes in the heading."
+                raise self.fault(row, column, f"{shown} is not a number. {cure}")
         return values
+
+
+def _typed(cells: Sequence[object]) -> Mask:
+    if set(map(type, cells)) == {str}:
+        return np.zeros(len(cells), dtype=bool)
+    return np.array([not isinstance(cell, str) for cell in cells], dtype=bool)
+
+
+def _listed(values: NDArray[Any], absent: Mask) -> list[Any]:
+    listed: list[Any] = (
+        np.where(absent, np.array(None), values) if absent.any() else values
+    ).tolist()
+    return listed
 
 
 def read_table(
@@ -172,123 +217,62 @@ def read_table(
     optional: Sequence[str] = (),
     *,
     aliases: Mapping[str, str] = {},
+    one_of: Sequence[str] = (),
+    every_column: bool = False,
+    prefixes: Collection[str] = (),
     sheet: str | None = None,
 ) -> UserTable:
-    """Find the header that has the `required` columns, and read the rows below it.
+    """Find the header that has the `required` columns and `one_of` those, and read its rows.
 
     Headings match whatever their case, spacing and punctuation. `aliases` maps further headings to
-    columns. A workbook with several such tables needs `sheet`.
+    columns. With `metrics` among the `prefixes`, `metrics.mae` is `mae` unless the table has that
+    too. With `every_column`, all are read, under their headings as written. A workbook with several
+    such tables needs `sheet`.
     """
-    wanted = {name: name for name in (*required, *optional)} | dict(aliases)
-    wanted |= dict.fromkeys(_UNIT_HEADINGS, _UNIT)
-    known = {plain_name(heading): column for heading, column in wanted.items()}
-    sheets = _chosen(path, read_sheets(path), sheet)
-    source, (*titles, header) = _find_header(path, sheets, required, known)
-    place, headings = header[0], [cell_text(cell) for cell in header[1]]
+    names = {name: name for name in (*required, *optional, *one_of)} | dict(aliases)
+    names |= dict.fromkeys(_UNIT_HEADINGS, _UNIT)
+    known = {plain_name(heading): column for heading, column in names.items()}
+    wanted = Wanted(known, [*([name] for name in required), *filter(None, [one_of])], prefixes)
+    source, rows = find_header(path, wanted, sheet)
+    header, headings = len(rows) - 1, cell_texts(rows[-1])
+    columns = wanted.named_by(headings)
 
     positions: dict[str, int] = {}
     units = {}
-    for position, heading in enumerate(headings):
-        column, unit = _heading(heading, known)
+    for position, (column, unit) in enumerate(columns):
+        if every_column and column != _UNIT:
+            column, unit = headings[position], split_unit(headings[position])[1]
         if column and positions.setdefault(column, position) != position:
             raise InputError(
-                f"{path}, {place}: both {headings[positions[column]]!r} and {heading!r} name the "
-                f"column {column!r}. Rename or delete one."
+                f"{path}, {source.place(header)}: both {headings[positions[column]]!r} and "
+                f"{headings[position]!r} name the column {column!r}. Rename or delete one."
             )
         if column and unit:
             units[column] = unit
 
-    # Joined files repeat their header.
-    rows = [row for row in source.rows if any(map(cell_text, row[1])) and row[1] != header[1]]
-    if source.separator:
-        check_quotes(path, [header, *rows], source.separator, len(required))
-    remarks: list[Row] = []
-    if source.separator or source.name:
-        rows, remarks = without_remarks(path, rows)
-    if not rows:
-        raise InputError(f"{path}: has a header ({place}) but no rows below it.")
+    rows += source.rows
+    check_quotes(path, source, rows, header, max(len(required), 2))
+    numbers, remarks = data_and_remarks(path, source, rows, header)
+    if not numbers:
+        raise InputError(f"{path}: has a header ({source.place(header)}) but no rows below it.")
+    data, places = [rows[number] for number in numbers], Places(source, numbers)
     named = max(at for at, heading in enumerate(headings) if heading)
     has_commas = source.separator == ","
     if source.separator:
-        ends_filled = named in [positions[column] for column in required]
-        check_widths(path, headings, rows, may_spill=has_commas and not ends_filled)
+        ends_filled = columns[named][0] in required
+        check_widths(path, headings, data, places, may_spill=has_commas and not ends_filled)
     unused = [at for at, heading in enumerate(headings) if heading and at not in positions.values()]
     return UserTable(
         path,
-        places=tuple(place for place, _ in rows),
-        columns={name: [cells[at] for _, cells in rows] for name, at in positions.items()},
+        places,
+        columns={name: column_of(data, at) for name, at in positions.items()},
         units=units,
         ignored=tuple(headings[at] for at in unused),
-        remarks=tuple(cell_text(cell) for _, cells in (*titles, *remarks) for cell in cells),
-        left_out=tuple(place for place, cells in remarks if len(cells) > 1 and cell_text(cells[1])),
+        remarks=tuple(text for at in (*range(header), *remarks) for text in cell_texts(rows[at])),
+        left_out=tuple(source.place(at) for at in remarks if any(cell_texts(rows[at][1:2]))),
         spills={
-            name: [cells[at + 1] for _, cells in rows]
+            name: column_of(data, at + 1)
             for name, at in positions.items()
             if has_commas and at + 1 in unused
         },
     )
-
-
-def plain_name(text: str) -> str:
-    """A heading or keyword without its case, spacing and punctuation."""
-    return re.sub(r"[^\w%]|_", "", unicodedata.normalize("NFKC", text).casefold())
-
-
-def _chosen(path: Path, sheets: list[Sheet], name: str | None) -> list[Sheet]:
-    if name is None:
-        return sheets
-    if chosen := [sheet for sheet in sheets if sheet.name == name]:
-        return chosen
-    names = [sheet.name for sheet in sheets if sheet.name]
-    raise InputError(f"{path}: has no sheet {name!r}. {suggest(name, names)}")
-
-
-def _find_header(
-    path: Path, sheets: list[Sheet], required: Sequence[str], known: Mapping[str, str]
-) -> tuple[Sheet, list[Row]]:
-    """The sheet, and its rows down to the header."""
-    found = []
-    nearest: tuple[int, list[str], list[str]] = (-1, [], list(required))
-    for sheet in sheets:
-        top = []
-        for row in islice(sheet.rows, HEADER_WITHIN_ROWS):
-            top.append(row)
-            headings = [text for cell in row[1] if (text := cell_text(cell))]
-            present = {_heading(text, known)[0] for text in headings}
-            missing = [column for column in required if column not in present]
-            if not missing:
-                found.append((sheet, top))
-                break
-            matches = len(present - {None})
-            if headings and (matches, len(headings)) > (nearest[0], len(nearest[1])):
-                nearest = (matches, headings, missing)
-    if len(found) > 1 and found[0][0].name:
-        raise InputError(
-            f"{path}: the sheets {listing([repr(sheet.name) for sheet, _ in found])} each hold "
-            "such a table. Choose one with --sheet."
-        )
-    if found:
-        return found[0]
-    _, headings, missing = nearest
-    if not headings:
-        raise InputError(f"{path}: is empty. It needs the columns {', '.join(required)}.")
-    raise InputError(
-        f"{path}: has no column {listing([repr(column) for column in missing])}. Its headings are "
-        f"{listing([repr(text[:60]) for text in headings], 30)}. Add or rename what is missing."
-    )
-
-
-def _heading(text: str, known: Mapping[str, str]) -> tuple[str | None, str]:
-    """The column that a heading names, and the unit in its brackets."""
-    match = _WITH_UNIT.fullmatch(text)
-    if plain_name(text) in known or not match:
-        return known.get(plain_name(text)), ""
-    return known.get(plain_name(match["name"])), match["unit"].strip()
-
-
-def _numeral(cell: object) -> Numeral | None:
-    if isinstance(cell, str):
-        return parse_numeral(cell)
-    # A typed cell has one reading, and shows nothing about the marks of text cells.
-    numeral = parse_numeral(cell_text(cell))
-    return numeral and Numeral(numeral.plain, None)

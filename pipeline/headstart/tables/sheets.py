@@ -3,8 +3,11 @@
 import csv
 import io
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
 from pathlib import Path
 from typing import Any
 
@@ -16,8 +19,7 @@ MAX_PARQUET_ROWS = 5_000_000
 _TEXT = (".csv", ".tsv", ".txt", ".tab")
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods")
 
-Row = tuple[str, Sequence[object]]
-"""A row's place in its file, in words, and its cells."""
+Row = Sequence[object]
 
 
 @dataclass(frozen=True)
@@ -25,8 +27,11 @@ class Sheet:
     """One candidate for the table: a workbook's sheet, or a text split at one separator."""
 
     rows: Iterator[Row]
+    place: Callable[[int], str]
+    """Words for where a row is, such as `line 7`, given its number from 0."""
     name: str | None = None
     separator: str | None = None
+    has_quotes: bool = False
 
 
 def read_sheets(path: Path) -> list[Sheet]:
@@ -36,14 +41,17 @@ def read_sheets(path: Path) -> list[Sheet]:
         if path.stat().st_size > MAX_BYTES:
             raise InputError(f"{path}: is above the limit of {MAX_BYTES // 10**6} MB for a table.")
         if suffix in _TEXT:
-            text = path.read_text(encoding="utf-8-sig")
-            return [Sheet(_split(path, text, mark), separator=mark) for mark in ",;\t|"]
+            data = path.read_bytes()
+            data.decode()  # rows are decoded as they are read, which is too late to refuse
+            return [_separated(path, data, mark) for mark in ",;\t|"]
         if suffix in (".json", ".jsonl"):
-            return [Sheet(_json_rows(path, path.read_text(encoding="utf-8-sig")))]
+            return [_json(path, path.read_text(encoding="utf-8-sig"))]
         if suffix in _WORKBOOKS:
-            return _workbook(path)
+            from headstart.tables.workbooks import read_workbook
+
+            return [_worksheet(name, rows) for name, rows in read_workbook(path).items()]
         if suffix in (".parquet", ".pq"):
-            return [Sheet(_parquet_rows(path))]
+            return [_parquet(path)]
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror or error}).") from None
     except UnicodeDecodeError:
@@ -54,39 +62,43 @@ def read_sheets(path: Path) -> list[Sheet]:
     )
 
 
-def _split(path: Path, text: str, separator: str) -> Iterator[Row]:
-    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
-    line = 1
-    try:
-        for cells in reader:
-            yield f"line {line}", cells
-            line = reader.line_num + 1
-    except csv.Error as error:
-        raise InputError(f"{path}, line {line}: {error}. Is a quotation mark unclosed?") from None
+def _separated(path: Path, data: bytes, separator: str) -> Sheet:
+    def reader() -> Any:
+        lines = io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig")
+        return csv.reader(lines, delimiter=separator, skipinitialspace=True)
+
+    def rows() -> Iterator[Row]:
+        try:
+            yield from map(tuple, reader())  # the garbage collector soon stops following a tuple
+        except csv.Error as error:
+            raise InputError(
+                f"{path}, line {first_lines()[-1]}: {error}. Is a quotation mark unclosed?"
+            ) from None
+
+    @cache
+    def first_lines() -> list[int]:
+        again, lines = reader(), [1]
+        with suppress(csv.Error):
+            lines.extend(again.line_num + 1 for _ in again)
+        return lines
+
+    def place(number: int) -> str:
+        return f"line {first_lines()[number] if has_quotes else number + 1}"
+
+    has_quotes = b'"' in data
+    return Sheet(rows(), place, separator=separator, has_quotes=has_quotes)
 
 
-def _workbook(path: Path) -> list[Sheet]:
-    from python_calamine import CalamineError, CalamineWorkbook
-
-    sheets, has_merges = [], path.suffix.lower() != ".ods"
-    try:
-        with CalamineWorkbook.from_path(path) as book:
-            for name in book.sheet_names:
-                sheet = book.get_sheet_by_name(name, load_merged_cells=has_merges)
-                cells = sheet.to_python(skip_empty_area=False)
-                for (top, left), (bottom, _) in sheet.merged_cell_ranges if has_merges else ():
-                    for row in cells[top + 1 : bottom + 1]:  # a model named once beside its runs
-                        row[left : left + 1] = cells[top][left : left + 1]
-                places = [f"sheet {name!r}, row {row}" for row in range(1, len(cells) + 1)]
-                sheets.append(Sheet(zip(places, cells, strict=True), name=name))
-    except CalamineError as error:
-        raise InputError(f"{path}: is not a readable workbook ({error}). Save it again.") from None
-    return sheets
+def _worksheet(name: str, rows: Iterable[Row]) -> Sheet:
+    return Sheet(iter(rows), lambda number: f"sheet {name!r}, row {number + 1}", name)
 
 
-def _parquet_rows(path: Path) -> Iterator[Row]:
+def _parquet(path: Path) -> Sheet:
     import pyarrow as pa
     import pyarrow.parquet as pq
+
+    def is_flat(kind: pa.DataType) -> bool:
+        return bool(pa.types.is_struct(kind) or not pa.types.is_nested(kind))
 
     try:
         with pq.ParquetFile(path) as file:
@@ -95,7 +107,7 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
             if file.metadata.num_rows > MAX_PARQUET_ROWS:
                 raise InputError(f"{path}: is above the limit of {MAX_PARQUET_ROWS:,} rows.")
             fields = list(file.schema_arrow)
-            table = file.read([each.name for each in fields if not pa.types.is_nested(each.type)])
+            table = file.read([each.name for each in fields if is_flat(each.type)]).flatten()
     except (pa.ArrowException, OSError) as error:
         raise InputError(
             f"{path}: is not a readable parquet file ({error}). Write or copy it again."
@@ -106,10 +118,10 @@ def _parquet_rows(path: Path) -> Iterator[Row]:
         for column in table.columns
     ]
     rows = zip(*(column.to_pylist() for column in columns), strict=True)
-    return _numbered(table.column_names, list(rows))
+    return _numbered(table.column_names, rows)
 
 
-def _json_rows(path: Path, text: str) -> Iterator[Row]:
+def _json(path: Path, text: str) -> Sheet:
     try:
         if path.suffix.lower() == ".jsonl":
             lines = (f"{line}," if line.strip() else "" for line in text.split("\n"))
@@ -126,8 +138,20 @@ def _json_rows(path: Path, text: str) -> Iterator[Row]:
         raise InputError(
             f"{path}: is not a table. Write it as a list of objects, one for each row."
         )
+    records = list(map(_flattened, records))
     names = list(dict.fromkeys(name for record in records for name in record))
     return _numbered(names, [[record.get(name) for name in names] for record in records])
+
+
+def _flattened(record: dict[Any, object]) -> dict[Any, object]:
+    """`{"config": {"seed": 1}}` has the column `config.seed`, as a parquet struct has."""
+    flat = {}
+    for key, value in record.items():
+        if isinstance(value, dict):
+            flat.update({f"{key}.{name}": each for name, each in value.items()})
+        else:
+            flat[key] = value
+    return flat
 
 
 def _with_shared(data: Any) -> list[dict[Any, object]] | None:
@@ -167,6 +191,7 @@ def _records(data: Any) -> list[dict[Any, object]] | None:
     return None
 
 
-def _numbered(names: Sequence[object], rows: Sequence[Sequence[object]]) -> Iterator[Row]:
-    yield "the column names", names
-    yield from ((f"record {number}", row) for number, row in enumerate(rows, 1))
+def _numbered(names: Row, rows: Iterable[Row]) -> Sheet:
+    return Sheet(
+        chain([names], rows), lambda number: f"record {number}" if number else "the column names"
+    )
