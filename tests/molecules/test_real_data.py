@@ -28,6 +28,8 @@ def test_the_example_data(tmp_path):
         tmp_path, dataset, test_origins=["held-out", "large"], validation=500, extrapolation_above=8
     )
     assert (len(split.test), len(split.validation), len(split.pool)) == (5000, 500, 19_300)
+    assert split.fingerprint == "652868f7d23ff6bd"  # that of the committed runs
+    assert split.duplicates_dropped == 0 < split.duplicates
     assert fit_error(dataset, dataset.energy_kcal, split.pool, split.test) == pytest.approx(
         20, abs=1
     )
@@ -57,6 +59,7 @@ def test_gscdb_agrees_with_an_independent_count(gscdb):
     assert (dataset.molecules.heavy_atoms[split.test] > 13).sum() == 192
     assert split.too_large_for_pool == 174
     assert split.overlap_dropped == pytest.approx(1570, abs=10)
+    assert split.duplicates_dropped == 0 < split.duplicates < 10
     whole_pool = np.concatenate([split.pool, split.validation])
     assert fit_error(dataset, dataset.energy_kcal, whole_pool, split.test) == pytest.approx(
         41, abs=1
