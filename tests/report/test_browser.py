@@ -107,7 +107,7 @@ def test_legible_and_accessible(visit, scheme):
         serious = [each for each in found if each["impact"] in ("serious", "critical")]
         assert [(each["id"], each["nodes"][0]["html"]) for each in serious] == []
         page.emulate_media(media="print")
-        inks = page.evaluate("getComputedStyle(document.querySelector('.hs-panel text')).fill")
+        inks = page.evaluate("getComputedStyle(document.querySelector('text[transform]')).fill")
         assert inks == "rgb(89, 97, 107)"
 
 

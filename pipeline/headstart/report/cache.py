@@ -12,7 +12,17 @@ from headstart.errors import InputError
 from headstart.files import atomic_write, file_digest, fingerprint
 from headstart.paths import PACKAGE, TEMPLATES
 
-_LIBRARIES = ("altair", "jinja2", "markupsafe", "numpy", "pyarrow", "pydantic", "vl-convert-python")
+_LIBRARIES = (
+    "altair",
+    "jinja2",
+    "latex2mathml",
+    "markdown",
+    "markupsafe",
+    "numpy",
+    "pyarrow",
+    "pydantic",
+    "vl-convert-python",
+)
 _ENTRIES_KEPT = 100
 
 
@@ -33,14 +43,24 @@ def _templates() -> list[str]:
 class Cache:
     folder: Path
 
-    def fetch(self, inputs: object, make: Callable[[], str]) -> str:
-        """What `make` returns, which may depend only on `inputs`, the code and the templates."""
-        entry = self.folder / fingerprint(inputs, _code(), _templates())
+    def _entry(self, inputs: object) -> Path:
+        return self.folder / fingerprint(inputs, _code(), _templates())
+
+    def read(self, inputs: object) -> str | None:
+        """What was kept for `inputs`, if it is whole."""
+        entry = self._entry(inputs)
         with suppress(OSError, UnicodeError):
             check, _, text = entry.read_bytes().decode().partition("\n")
             if check == fingerprint(text):
                 entry.touch()
                 return text
+        return None
+
+    def fetch(self, inputs: object, make: Callable[[], str]) -> str:
+        """What `make` returns, which may depend only on `inputs`, the code and the templates."""
+        if (text := self.read(inputs)) is not None:
+            return text
+        entry = self._entry(inputs)
         text = make()
         with suppress(OSError, InputError):  # a folder that cannot be written only costs time
             with atomic_write(entry) as stream:

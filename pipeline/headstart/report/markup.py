@@ -2,16 +2,15 @@
 
 import html
 import re
-from collections import defaultdict
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import Protocol
 
 from markdown import markdown as convert
 
 from headstart.errors import InputError
 from headstart.paths import DOWNLOAD
-from headstart.report.binding.bound import Value
-from headstart.report.quantity import Quantity
-from headstart.results.description import MAIN
+from headstart.report.explaining import claim_explanation, explanation
 
 # Every ASCII sign that Markdown, one of its extensions, Jinja or HTML could give a meaning to.
 _ACTIVE = re.compile(r"""[!"#$&'()*+/:<=>@\[\\\]^_`{|}~]|(?<=-)-|(?<=\.)\.""")
@@ -22,14 +21,15 @@ _HTML_BLOCK = re.compile(r"</?(?:figure|div)\b")
 _TITLED = re.compile(r'(?:!!!|\?\?\?|===)[^"]*(?:"(.*)")?')
 _TABLE_RULE = re.compile(r"^(?=.*\|)(?=.*-)[ \t>|:-]+$", re.MULTILINE)
 _CELL = re.compile(r"(?:\\.|(`+).*?\1|[^|])+")
-_RUNS_NAMED = 3
+origin = explanation
 
 
 @dataclass(frozen=True)
 class Links:
     """Addresses as seen from the page being bound."""
 
-    results: str = "results/"
+    results: str | None = "results/"
+    """None if the study has no results page."""
     article: str = "./"
     download: str = DOWNLOAD
 
@@ -39,6 +39,17 @@ class Html:
     """Markup of our own, which is printed as it is."""
 
     text: str
+
+
+class Printed(Protocol):
+    """A value as a page printed it."""
+
+    @property
+    def expression(self) -> str: ...
+    @property
+    def kind(self) -> str: ...
+    @property
+    def text(self) -> str: ...
 
 
 def one_line(text: str) -> str:
@@ -54,35 +65,23 @@ def link(text: str, address: str) -> Html:
     return Html(f'<a href="{inert(address)}">{inert(text)}</a>')
 
 
-def origin(quantity: Quantity) -> str:
-    """Says what a number is and which runs it came from."""
-    seeds = defaultdict(list)
-    for run in quantity.runs:
-        control = "" if run.variant == MAIN else f"/{run.variant}"
-        seeds[f"{run.model}/{run.target}/{run.train_size}{control}"].append(str(run.seed))
-    if not seeds:
-        return quantity.label
-    points = [
-        f"{point} (seed{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
-        for point, numbers in seeds.items()
-    ]
-    more = f" and more, {len(quantity.runs):,} in all" if len(points) > _RUNS_NAMED else ""
-    return f"{quantity.label}. Runs: {'; '.join(points[:_RUNS_NAMED])}{more}."
+def _inert_lines(text: str) -> str:
+    return "&#10;".join(map(inert, text.splitlines()))
 
 
-def value_html(value: Value, tip: str = "", address: str = "") -> str:
+def value_html(value: Printed, tip: str = "", address: str = "") -> str:
     marks = f'data-hs-value="{inert(value.expression)}" data-hs-kind="{value.kind}"'
-    if not address:
-        return f"<span {marks}>{inert(value.text)}</span>"
-    return (
-        f'<a class="hs-number" href="{inert(address)}" aria-description="{inert(tip)}" {marks}>'
-        f"{inert(value.text)}</a>"
-    )
+    explained = f'aria-description="{_inert_lines(tip)}" {marks}'
+    if address:
+        return f'<a class="hs-number" href="{inert(address)}" {explained}>{inert(value.text)}</a>'
+    return f"<span {explained if tip else marks}>{inert(value.text)}</span>"
 
 
-def claim_html(body: str, expression: str, number: int) -> str:
+def claim_html(body: str, expression: str, number: int, evidence: Sequence[str] = ()) -> str:
     """Wraps each paragraph, heading, item, title or cell, since a span cannot reach across them."""
-    opening = f'<span data-hs-claim="{inert(expression)}" data-hs-index="{number}">'
+    said = _inert_lines(claim_explanation(evidence))
+    marks = f'data-hs-claim="{inert(expression)}" data-hs-index="{number}"'
+    opening = f'<span {marks} data-hs-evidence="{said}">'
 
     def wrapped(text: str) -> str:
         return re.sub(r"\S(?:.*\S)?", lambda words: f"{opening}{words[0]}</span>", text)

@@ -263,12 +263,17 @@ def _shared_unit(left: Quantity, right: Quantity) -> str:
     return left.unit or right.unit
 
 
-def _unit_of(operation: object, left: Quantity, right: Quantity) -> str:
-    if (left.unit == "%") != (right.unit == "%"):
+def refuse_mixed_percent(left: object, right: object) -> None:
+    """In a page, `1 - a / b | percent` is a slip: the filter takes only `b`."""
+    if len({isinstance(each, Quantity) and each.unit == "%" for each in (left, right)}) > 1:
         raise InputError(
             "a percentage cannot be calculated with a plain number. Put the whole calculation "
             "in brackets, as in (1 - a / b) | percent, or take its .value"
         )
+
+
+def _unit_of(operation: object, left: Quantity, right: Quantity) -> str:
+    refuse_mixed_percent(left, right)
     if operation in (operator.add, operator.sub) or {left.unit, right.unit} == {
         CORE_HOURS,
         GPU_HOURS,

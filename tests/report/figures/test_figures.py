@@ -40,7 +40,7 @@ def test_marks_stand_where_the_axes_say():
     errors = {100: 10.0, 1000: 2.0, 10_000: 1.0}
     results = imported(*(run("a", "delta", size, mae) for size, mae in errors.items()))
     page = read('{{ chart("learning-curves") }}', results)
-    labels = {text.text: position(text) for text in page.select("text")}
+    labels = {text.text: position(text) for text in page.select("text[transform]")}
     for dot, (size, mae) in zip(page.select(".hs-dot"), errors.items(), strict=True):
         assert position(dot)[0] == pytest.approx(labels[f"{size:,}"][0], abs=1)
         assert position(dot)[1] == pytest.approx(labels[f"{mae:g}"][1] - 4, abs=1.5)
@@ -123,8 +123,8 @@ def test_hostile_names_stay_text_in_the_page_the_charts_and_the_downloads():
         assert [key.text for key in figure.select(".hs-legend [data-hs-model]")] == HOSTILE
         tips = " ".join(title.text for title in figure.select(".hs-dot title"))
         assert all(name in tips for name in HOSTILE)
-        texts = {each.text for each in ElementTree.fromstring(download(figure)).iter()}
-        assert texts >= set(HOSTILE)
+        texts = ElementTree.fromstring(download(figure)).findall(".//{*}text")
+        assert all(name in " ".join(each.text for each in texts) for name in HOSTILE)
     models = page.select_one("#table-models")
     assert [words(cell) for cell in models.select("tbody th")] == HOSTILE
     cells = [

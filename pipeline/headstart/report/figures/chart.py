@@ -1,9 +1,9 @@
-"""A chart as plain data, and its HTML. Altair is imported only to draw one that is not cached."""
+"""A chart as plain data."""
 
+import math
 from dataclasses import dataclass
-from typing import ClassVar, Literal, NamedTuple
+from typing import Any, ClassVar, Literal, NamedTuple
 
-from headstart.report.cache import Cache
 from headstart.report.figures.rendering import Look
 
 
@@ -25,6 +25,11 @@ class Axis(NamedTuple):
     log: bool
     domain: tuple[float, float]
     ticks: tuple[tuple[float, str], ...]
+
+    def share(self, value: float) -> float:
+        """How far along it a value lies, from 0 to 1."""
+        at, low, high = (math.log(each) if self.log else each for each in (value, *self.domain))
+        return (at - low) / (high - low)
 
 
 class Guide(NamedTuple):
@@ -55,6 +60,9 @@ class Panel(NamedTuple):
     """What its values mean. It stands under the title, in every tooltip and in every download."""
     style: Literal["both", "marks", "lines"] = "both"
 
+    def tip(self, dot: Dot) -> str:
+        return f"{dot.tip.removesuffix('.')}. {self.note}" if self.note else dot.tip
+
 
 @dataclass(frozen=True)
 class Chart:
@@ -75,10 +83,12 @@ class Chart:
     def guides(self) -> list[Guide]:
         return list({each.guide.label: each.guide for each in self.panels if each.guide}.values())
 
-    def html(self, cache: Cache | None = None) -> str:
-        def draw() -> str:
-            from headstart.report.figures.svg import chart_html
+    @property
+    def has_marked(self) -> bool:
+        """Whether the legend explains hollow marks."""
+        return bool(self.marked) and any(dot.marked for each in self.panels for dot in each.dots)
 
-            return chart_html(self)
+    def html(self, cache: Any = None) -> str:
+        from headstart.report.figures.html import figure_html
 
-        return cache.fetch(repr(self), draw) if cache else draw()
+        return figure_html(self, cache)

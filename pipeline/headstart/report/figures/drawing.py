@@ -1,115 +1,192 @@
-"""One panel as an Altair chart. No text of the study's authors enters it."""
+"""Charts in Altair: each panel for the page, and a whole chart for a notebook."""
 
 import json
-from collections.abc import Sequence
+from functools import lru_cache
 from typing import Any
 
 import altair as alt
 
-from headstart.report.figures.chart import Axis, Dot, Panel
+from headstart.report.figures import layout
+from headstart.report.figures.chart import Axis, Chart, Dot, Panel
+from headstart.report.figures.layout import FONT, FONT_SIZE, GRID, INK, LETTER
+from headstart.report.figures.rendering import Look
 
-WIDTH, HEIGHT = 380, 380
-FONT = "Helvetica, Arial, sans-serif"
-INK, GRID = "#444b54", "#e6e8eb"
-GUIDE = "guide"
-_PADDING = {"left": 56, "right": 14, "top": 30, "bottom": 46}
+Row = dict[str, object]
+_LINE_NAMES = {"dashed": "Dashed line", "steps": "Stepped line"}
+_TEXT = {"Font": FONT, "FontSize": FONT_SIZE, "Color": INK}
+_STYLE: dict[str, Any] = {
+    "view": {"stroke": None},
+    "text": {"font": FONT, "fontSize": FONT_SIZE},
+    "title": {"font": FONT, "color": INK, "subtitleFont": FONT, "subtitleColor": INK},
+    "axis": {
+        **{part + key: value for part in ("label", "title") for key, value in _TEXT.items()},
+        "titleFontWeight": "normal",
+        "titleLineHeight": layout.LINE,
+        "titleLimit": 0,
+        "labelPadding": 6,
+        "labelLimit": 0,
+        "labelOverlap": False,
+        "labelFlush": False,
+        "gridColor": GRID,
+        "domain": False,
+        "ticks": False,
+    },
+}
 
 
-def _channel(axis: Axis) -> dict[str, Any]:
-    values, labels = zip(*axis.ticks, strict=True) if axis.ticks else ((), ())
+def _channel(axis: Axis, slanted: bool, **style: Any) -> dict[str, Any]:
+    values = [value for value, _ in axis.ticks]
+    labels = [label for _, label in axis.ticks]
+    if slanted:
+        labels = [layout.shortened(label, layout.SLANTED_LETTERS) for label in labels]
+        style |= {"labelAngle": -45, "labelAlign": "right", "labelBaseline": "middle"}
     return {
         "type": "quantitative",
-        "scale": alt.Scale(
-            type="log" if axis.log else "linear", domain=list(axis.domain), nice=False, zero=False
-        ),
-        "axis": alt.Axis(
-            title=axis.title,
-            values=list(values),
-            labelExpr=f"{json.dumps(labels)}[indexof({json.dumps(values)}, datum.value)]",
-        ),
+        "scale": {
+            "type": "log" if axis.log else "linear",
+            "domain": list(axis.domain),
+            "nice": False,
+            "zero": False,
+        },
+        "axis": {
+            "title": layout.axis_title(axis.title) or None,
+            "values": values,
+            "labelExpr": f"{json.dumps(labels)}[indexof({json.dumps(values)}, datum.value)]",
+            **style,
+        },
     }
 
 
-def _chart(rows: Sequence[dict[str, object]]) -> Any:
-    return alt.Chart(alt.InlineData(values=rows))
-
-
-def _row(number: int, dot: Dot, domain: tuple[float, float]) -> dict[str, object]:
-    low, high = dot.interval or (dot.y, dot.y)
-    return {
-        "dot": str(number),
-        "x": dot.x,
-        "y": dot.y,
-        "low": max(low, domain[0]),
-        "high": min(high, domain[1]),
-        "line": f"{dot.look.place:04}-{dot.stretch}",
-        "colour": dot.look.colour,
-        "shape": dot.look.shape,
-        "opacity": 0.62 if dot.faint else 1,
-        "area": 64 if dot.faint else 96,
+def _dot_rows(panel: Panel, number: int, dot: Dot) -> list[Row]:
+    """A row's `part` chooses its layer, and its `name` finds it again in the SVG."""
+    place: Row = {"x": dot.x, "y": dot.y, "series": dot.look.name}
+    following = panel.dots[number + 1 : number + 2]
+    quiet = panel.style == "lines" and any(other.look == dot.look for other in following)
+    mark: Row = {
+        "part": "hollow" if dot.marked else "dot",
+        "opacity": 0 if quiet else 0.62 if dot.faint else 1,
+        "area": 64 if dot.faint or dot.marked else 96,
+        "tip": panel.tip(dot),
     }
+    rows = [mark]
+    if panel.style != "marks":
+        rows.append({"part": "line", "stretch": dot.stretch, "order": number})
+    if dot.interval:
+        low, high = max(dot.interval[0], panel.y.domain[0]), min(dot.interval[1], panel.y.domain[1])
+        rows.append({"part": "bar", "y": low, "to": high})
+    return [place | row | {"name": f"{row['part']} {number}"} for row in rows]
+
+
+def _rows(panel: Panel) -> list[Row]:
+    rows = [row for number, dot in enumerate(panel.dots) for row in _dot_rows(panel, number, dot)]
+    if guide := panel.guide:
+        rows += [
+            {"part": guide.style, "name": "guide", "x": x, "y": y, "tip": guide.label}
+            for x, y in guide.corners
+        ]
+    start, end = panel.x.domain
+    letters = int(layout.margins(panel).plot_size[0] / LETTER)
+    for rule, right, below in layout.rule_labels(panel):
+        label = {"text": layout.shortened(rule.label, letters), "right": right, "below": below}
+        rows += [
+            {"part": "rule", "name": "rule", "x": start, "to": end, "y": rule.y},
+            {"part": "label", "name": "label", "x": end if right else start, "y": rule.y} | label,
+        ]
+    return rows
+
+
+@lru_cache(maxsize=16)
+def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]:
+    """From the back to the front. They are slow to make, and most panels share them."""
+
+    def by_series(values: list[Any], named: bool = legend) -> dict[str, Any]:
+        return {
+            "field": "series",
+            "type": "nominal",
+            "scale": {"domain": [look.name for look in looks], "range": values},
+            "legend": {"title": None, "labelLimit": 0, "symbolLimit": 0} if named else None,
+        }
+
+    base = alt.Chart().encode(description="name:N")
+    series = base.encode(color=by_series([look.colour for look in looks]))
+    points = series.encode(
+        shape=by_series([look.shape for look in looks]),
+        opacity=alt.Opacity("opacity:Q", scale=None),
+        size=alt.Size("area:Q", scale=None),
+        tooltip="tip:N",
+    )
+    guide, grey = base.encode(tooltip="tip:N"), dict[str, Any](color=INK, strokeWidth=1.3)
+    line = dict[str, Any](strokeWidth=1.1 if pale else 1.8, opacity=0.5 if pale else 0.9)
+    layers = {
+        "rule": base.mark_rule(strokeDash=[1.5, 3], **grey).encode(x2="to"),
+        "dashed": guide.mark_line(strokeDash=[5, 4], **grey),
+        "steps": guide.mark_line(interpolate="step-after", **grey),
+        "line": series.mark_line(**line).encode(
+            strokeDash=by_series([list(look.dash) or [1, 0] for look in looks], named=False),
+            detail="stretch:N",
+            order="order:Q",
+        ),
+        "bar": series.mark_rule(strokeWidth=1.4, opacity=0.6).encode(y2="to"),
+        "label": base.mark_text(
+            align=alt.ExprRef("datum.right ? 'right' : 'left'"),
+            dy=alt.ExprRef("datum.below ? 10 : -8"),
+            dx=alt.ExprRef("datum.right ? -3 : 3"),
+            color=INK,
+        ).encode(text="text:N"),
+        "dot": points.mark_point(filled=True, stroke="#ffffff", strokeWidth=0.8),
+        "hollow": points.mark_point(fill="#ffffff", strokeWidth=1.6),
+    }
+    return {part: each.transform_filter(f"datum.part == '{part}'") for part, each in layers.items()}
+
+
+def _plot(panel: Panel, looks: list[Look], legend: bool) -> Any:
+    rows, margins = _rows(panel), layout.margins(panel)
+    parts = {row["part"] for row in rows}
+    layers = _layers(tuple(looks), any(dot.faint for dot in panel.dots), legend)
+    across = {"titleY": margins.bottom - 2 - layout.title_height(panel.x), "titleBaseline": "top"}
+    up = {"titleX": 2 - margins.left, "titleBaseline": "top"}
+    encoding: Any = {
+        "x": {"field": "x", **_channel(panel.x, layout.is_slanted(panel), **across)},
+        "y": {"field": "y", **_channel(panel.y, False, **up)},
+    }
+    return alt.LayerChart(
+        data=alt.InlineData(values=rows),
+        layer=[layer for part, layer in layers.items() if part in parts],
+        encoding=encoding,
+        width=margins.plot_size[0],
+        height=margins.plot_size[1],
+    )
 
 
 def panel_chart(panel: Panel) -> Any:
-    """Each mark's description is the number of its dot, by which it is found in the SVG."""
-    x, y = alt.X("x", **_channel(panel.x)), alt.Y("y", **_channel(panel.y))
-    rows = [_row(number, dot, panel.y.domain) for number, dot in enumerate(panel.dots)]
-    pale = any(dot.faint for dot in panel.dots)
+    """Without its title and legend, which the page sets itself so that they can wrap."""
+    return _plot(panel, sorted({dot.look for dot in panel.dots}), legend=False).properties(
+        padding=layout.margins(panel)._asdict(),
+        autosize="none",
+        background="transparent",
+        config=_STYLE,
+    )
 
-    def layer(chosen: Sequence[dict[str, object]]) -> Any:
-        colour = alt.Color("colour:N", scale=None)
-        return _chart(chosen).encode(x, y, colour, description="dot:N")
 
-    layers = [
-        layer(rows)
-        .mark_line(strokeWidth=1.1 if pale else 1.8, opacity=0.5 if pale else 0.9, order=False)
-        .encode(detail="line:N"),
-        layer([row for row, dot in zip(rows, panel.dots, strict=True) if dot.interval])
-        .mark_rule(strokeWidth=1.4, opacity=0.6)
-        .encode(y=alt.Y("low", **_channel(panel.y)), y2="high"),
-        layer(rows)
-        .mark_point(filled=True, stroke="#ffffff", strokeWidth=0.8)
-        .encode(
-            shape=alt.Shape("shape:N", scale=None),
-            opacity=alt.Opacity("opacity:Q", scale=None),
-            size=alt.Size("area:Q", scale=None),
-        ),
+def _title(text: str, note: str, width: float, size: int) -> alt.Title:
+    lines, below = layout.wrapped(text, width, size * 0.56), layout.wrapped(note, width, 5.8)
+    return alt.Title(lines, subtitle=below, anchor="start", fontSize=size, offset=8)
+
+
+def altair_chart(chart: Chart) -> alt.ConcatChart:
+    """The whole chart, with its title, notes, legend and tooltips, for a notebook."""
+    columns = min(len(chart.panels), 2)
+    keys = [f"{_LINE_NAMES[guide.style]}: {guide.label}." for guide in chart.guides]
+    keys += [f"Hollow marks: {chart.marked}."] * chart.has_marked
+    panels = [
+        _plot(panel, chart.looks, legend=True).properties(
+            title=_title(panel.title, panel.note, layout.WIDTH - 20, 13)
+        )
+        for panel in chart.panels
     ]
-    if guide := panel.guide:
-        steps = guide.style == "steps"
-        line = _chart([{"x": at, "y": to} for at, to in guide.corners]).mark_line(
-            color=INK,
-            strokeWidth=1.3,
-            strokeDash=[] if steps else [5, 4],
-            interpolate="step-after" if steps else "linear",
-            description=GUIDE,
-        )
-        layers.insert(0, line.encode(x, y))
-    text = {"Font": FONT, "FontSize": 12.5, "Color": INK}
-    return (
-        alt.layer(*layers)
-        .properties(
-            width=WIDTH - _PADDING["left"] - _PADDING["right"],
-            height=HEIGHT - _PADDING["top"] - _PADDING["bottom"],
-            padding=_PADDING,
-            autosize="none",
-            background="transparent",
-            title=alt.Title(
-                panel.title, anchor="start", frame="group", font=FONT, fontSize=14, color=INK
-            ),
-        )
-        .configure_title(offset=10)
-        .configure_view(stroke=None)
-        .configure_axis(
-            **{part + key: value for part in ("label", "title") for key, value in text.items()},
-            titleFontWeight="normal",
-            titlePadding=9,
-            labelPadding=6,
-            labelOverlap=False,
-            labelFlush=False,
-            gridColor=GRID,
-            domain=False,
-            ticks=False,
-        )
-        .configure_axisY(titleX=-42)
+    return alt.ConcatChart(
+        concat=panels,
+        columns=columns,
+        title=_title(chart.title, " ".join([chart.note, *keys]), layout.WIDTH * columns, 16),
+        config=alt.Config(**_STYLE),
     )

@@ -1,18 +1,13 @@
-"""What tables and charts share: their templates, their downloads and each model's look."""
+"""Each model's colour, shape and line, the same in every chart and table."""
 
-import base64
-from functools import cache
-from typing import NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
-from jinja2 import Environment, FileSystemLoader, StrictUndefined
-
-from headstart.paths import TEMPLATES
-from headstart.report.markup import one_line
-from headstart.report.points import PointIndex
+if TYPE_CHECKING:
+    from headstart.report.points import PointIndex
 
 # Okabe and Ito's colours for colour-blind readers, with grey in place of yellow and black.
-# Seven colours and eight shapes give 56 different pairs.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#555555")
+# Twenty models can be told apart without any colour, and 140 with it.
 SHAPES = (
     "M-.9,0A.9,.9,0,1,0,.9,0A.9,.9,0,1,0,-.9,0Z",
     "M-.8,-.8H.8V.8H-.8Z",
@@ -22,11 +17,25 @@ SHAPES = (
     "M-.4,-1H.4V-.4H1V.4H.4V1H-.4V.4H-1V-.4H-.4Z",
     "M1.1,0L-.8,1.05V-1.05Z",
     "M0,-.55L.5,-1L1,-.5L.55,0L1,.5L.5,1L0,.55L-.5,1L-1,.5L-.55,0L-1,-.5L-.5,-1Z",
+    "M-1.1,0L.8,1.05V-1.05Z",
+    "M0,-1.2L.36,-.46L1.18,-.34L.59,.23L.73,1.04L0,.66L-.73,1.04L-.59,.23L-1.18,-.34L-.36,-.46Z",
+    "M-.9,-1H.9L.25,0L.9,1H-.9L-.25,0Z",
+    "M-1.15,-.45H1.15V.45H-1.15Z",
+    "M-1.1,.6A1.1,1.25,0,0,1,1.1,.6Z",
+    "M-1,-.9V.9L0,.25L1,.9V-.9L0,-.25Z",
+    "M-.45,-1.15H.45V1.15H-.45Z",
+    "M-1,-.95H1V-.2H.38V1H-.38V-.2H-1Z",
+    "M-1.1,-.6A1.1,1.25,0,0,0,1.1,-.6Z",
+    "M0,-1.05L1.1,.1V1.05L0,.05L-1.1,1.05V.1Z",
+    "M-.9,-1H-.05V.15H1V1H-.9Z",
+    "M.15,-.9H1.2L-.15,.9H-1.2Z",
 )
+# Models that share a colour differ in their line.
+DASHES = ((), (7, 3), (2, 3))
 
 
 class Look(NamedTuple):
-    """A model's colour and shape, which follow from its place in the study."""
+    """It follows from the model's place in the study. Other series may take later places."""
 
     place: int
     name: str
@@ -43,26 +52,10 @@ class Look(NamedTuple):
     def shape(self) -> str:
         return SHAPES[self.place % len(SHAPES)]
 
+    @property
+    def dash(self) -> tuple[int, ...]:
+        return DASHES[self.place // len(COLOURS) % len(DASHES)]
 
-def look(index: PointIndex, model: str) -> Look:
+
+def look(index: "PointIndex", model: str) -> Look:
     return Look(list(index.models).index(model), index.models[model].name)
-
-
-def data_address(media_type: str, text: str) -> str:
-    return f"data:{media_type};base64,{base64.b64encode(text.encode()).decode()}"
-
-
-@cache
-def _environment() -> Environment:
-    return Environment(
-        loader=FileSystemLoader(TEMPLATES / "figures"),
-        autoescape=True,
-        undefined=StrictUndefined,
-        trim_blocks=True,
-        lstrip_blocks=True,
-        finalize=lambda value: one_line(value) if type(value) is str else value,
-    )
-
-
-def render(template: str, **values: object) -> str:
-    return _environment().get_template(template).render(values)

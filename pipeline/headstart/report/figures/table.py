@@ -5,10 +5,9 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
 
-from headstart.report.cache import Cache
-from headstart.report.figures.rendering import Look, data_address, render
+from headstart.report.figures.rendering import Look
 from headstart.report.quantity import Name, Quantity, Range
 from headstart.results.description import Drawing
 from headstart.spreadsheet import csv_text
@@ -102,6 +101,11 @@ class Table:
             if any(cell.content is not None for cell in column)
         ]
 
+    @property
+    def cells(self) -> list[tuple[Cell, ...]]:
+        """The same cells, row by row."""
+        return list(zip(*(column.cells for column in self.columns), strict=True))
+
     @cached_property
     def anchors(self) -> dict[tuple[int, int], str]:
         """The id of each cell that a number may lead to, by row and column."""
@@ -183,10 +187,10 @@ class Table:
         about: list[Stored] = ["About this table", " ".join([f"{self.title}.", *self.notes])]
         return csv_text(zip_longest(*columns, about))
 
-    def html(self, cache: Cache | None = None) -> str:
-        return render(
-            "table.html", table=self, download=data_address("text/csv", "\ufeff" + self.csv())
-        )
+    def html(self, cache: Any = None) -> str:
+        from headstart.report.figures.html import figure_html
+
+        return figure_html(self, cache)
 
 
 def _identities(number: Quantity) -> list[object]:

@@ -1,0 +1,35 @@
+"""Finds the cell of the results page that shows a number."""
+
+from contextlib import suppress
+
+from headstart.errors import InputError
+from headstart.report.figures import catalogue
+from headstart.report.figures.table import Table
+from headstart.report.points import PointIndex
+from headstart.report.quantity import Quantity
+
+_PREFIX = "table-"
+
+
+class Anchors:
+    def __init__(self, index: PointIndex) -> None:
+        self._index = index
+        self._tables: dict[str, Table | None] = {}
+
+    def of(self, number: Quantity) -> str:
+        """The id of its cell. One that is in no cell leads to its table or section."""
+        if number.anchor not in self._tables:
+            self._tables[number.anchor] = self._table(number.anchor)
+        table = self._tables[number.anchor]
+        return table.anchor_of(number) if table else number.anchor
+
+    def _table(self, anchor: str) -> Table | None:
+        """Its id is its name, and then perhaps its target."""
+        name = anchor.removeprefix(_PREFIX)
+        targets = [t for t in self._index.description.targets if name.endswith(f"-{t}")]
+        readings = [(name, None), *((name.removesuffix(f"-{t}"), t) for t in targets)]
+        for reading in readings * anchor.startswith(_PREFIX):
+            with suppress(InputError):
+                if (table := catalogue.table(self._index, *reading)).id == anchor:
+                    return table
+        return None

@@ -1,0 +1,89 @@
+"""Where the parts of a panel stand, in pixels. Text is measured by its letters, not by a font,
+so that every machine draws the same picture."""
+
+import textwrap
+from itertools import pairwise
+from typing import NamedTuple
+
+from headstart.report.figures.chart import Axis, Panel, Rule
+
+WIDTH, HEIGHT = 380, 340
+FONT, FONT_SIZE = "Helvetica, Arial, Liberation Sans, sans-serif", 12.5
+INK, GRID = "#444b54", "#e6e8eb"
+LETTER, LINE = 6.6, 16
+"""The width of an average letter, and the height of a line."""
+SLANTED_LETTERS = 14
+
+
+class Margins(NamedTuple):
+    """Around the plot, for its axes."""
+
+    left: int
+    right: int
+    top: int
+    bottom: int
+
+    @property
+    def plot_size(self) -> tuple[int, int]:
+        return WIDTH - self.left - self.right, HEIGHT - self.top - self.bottom
+
+
+class RuleLabel(NamedTuple):
+    rule: Rule
+    right: bool
+    below: bool
+
+
+def wrapped(text: str, width: float, letter: float = LETTER) -> list[str]:
+    return textwrap.wrap(text, int(width / letter), break_on_hyphens=False)
+
+
+def shortened(text: str, letters: int) -> str:
+    return text if len(text) <= letters else f"{text[: letters - 1]}…"
+
+
+def axis_title(title: str) -> list[str]:
+    return wrapped(title, 300, 6)
+
+
+def title_height(axis: Axis) -> int:
+    return len(axis_title(axis.title)) * LINE
+
+
+def is_slanted(panel: Panel) -> bool:
+    """Whether the horizontal axis has names that would touch if they stood upright."""
+    return not panel.x.log and any(
+        (panel.x.share(right) - panel.x.share(left)) * 300 < (len(one) + len(other)) / 2 * 7.2
+        for (left, one), (right, other) in pairwise(panel.x.ticks)
+    )
+
+
+def margins(panel: Panel) -> Margins:
+    beside, under = title_height(panel.y), title_height(panel.x)
+    widest, longest = (
+        max((len(label) for _, label in axis.ticks), default=0) for axis in (panel.y, panel.x)
+    )
+    labels = min(longest, SLANTED_LETTERS) * LETTER * 0.72 + 8 if is_slanted(panel) else 12
+    return Margins(round(beside + 12 + max(widest, 4) * LETTER), 16, 8, round(under + 18 + labels))
+
+
+def rule_labels(panel: Panel) -> list[RuleLabel]:
+    """The rules within the axis, each with the corner where its label hides least."""
+    width, height = margins(panel).plot_size
+    taken = [(panel.x.share(d.x) * width, panel.y.share(d.y) * height, 1) for d in panel.dots]
+    shown = [rule for rule in panel.rules if panel.y.domain[0] <= rule.y <= panel.y.domain[1]]
+    levels = [panel.y.share(rule.y) * height for rule in shown]
+    labels = []
+    for rule, level in zip(shown, levels, strict=True):
+        length = min(len(rule.label) * LETTER + 8, width)
+        corners = []
+        for right, below in ((False, False), (False, True), (True, False), (True, True)):
+            x, y = width - length if right else 0, level - LINE * below
+            hidden = sum(n for u, v, n in taken if x <= u <= x + length and y <= v <= y + LINE)
+            crossed = sum(y < other < y + LINE for other in levels if other != level)
+            outside = not 0 <= y <= height - LINE
+            corners.append((hidden + 3 * crossed + 20 * outside, right, below, x, y))
+        _, right, below, x, y = min(corners)
+        taken += [(x + at, y + up, 10) for at in range(0, int(length), 20) for up in (1, LINE - 1)]
+        labels.append(RuleLabel(rule, right, below))
+    return labels
