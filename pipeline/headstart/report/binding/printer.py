@@ -164,7 +164,7 @@ class TagPrinter:
     def _number(self, quantity: Quantity, tag: Tag) -> str:
         quantity = replace(quantity, label=quantity.label + self._index.lost_seeds(quantity.runs))
         self._values.append(
-            Value(tag.text, quantity.value, quantity.text, "number", tag.place, quantity.label)
+            Value(tag.text, quantity.printed[0], quantity.text, "number", tag.place, quantity.label)
         )
         address = f"{self._links.results}#{quantity.anchor}" if quantity.anchor else ""
         return value_html(self._values[-1], origin(quantity), address)

@@ -40,7 +40,7 @@ def _parts(owner: object) -> list[str]:
 
 class Sandbox(ImmutableSandboxedEnvironment):
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
-        listed = isinstance(obj, _OPEN) or attr in _parts(obj)
+        listed = attr in _parts(obj) or (isinstance(obj, _OPEN) and not isinstance(obj, Quantity))
         return listed and super().is_safe_attribute(obj, attr, value)
 
     def call(self, context: Context, function: Any, /, *args: Any, **kwargs: Any) -> Any:

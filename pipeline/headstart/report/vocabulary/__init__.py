@@ -28,6 +28,7 @@ FILTERS: dict[str, Callable[..., object]] = {
     "digits": printing.digits,
     "round": printing.decimals,
     "percent": printing.percent,
+    "to": printing.to,
     "float": printing.as_float,
     "int": printing.as_int,
 }
