@@ -20,6 +20,7 @@ MAY_IMPORT = {
     "importing": {"results", "study", "tables"},
     "report": {"results"},
     "verify": {"report", "results"},
+    "manuscript": {"report", "results", "verify"},
     "scaffold": {"importing", "molecules", "report", "results", "study", "tables"},
 }
 COMPUTE = {"ase", "distributed", "numba", "rdkit", "scipy", "tblite", "torch"}

@@ -110,7 +110,7 @@ def _split(ground: Ground, settled: Settled) -> SplitInfo:
         pool=len(split.pool),
         validation=len(settled.validation),
         test=len(settled.test),
-        extrapolation_above=settings.extrapolation_above,
+        extrapolation_above=split.extrapolation_above,
         too_large_for_pool=split.too_large_for_pool,
         overlap_dropped=split.overlap_dropped,
         unseen_element=split.unseen_element,
