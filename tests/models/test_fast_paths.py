@@ -2,13 +2,18 @@
 
 import subprocess
 import sys
+from dataclasses import replace
 
 import pytest
 import torch
 
 from headstart.models.chemprop.model import Chemprop
+from headstart.models.graph import build_graph
+from headstart.models.mace.model import Mace
+from headstart.models.mpnn.model import Mpnn
 from headstart.models.schnet import SchNet
 from headstart.models.spookynet.model import SpookyNet
+from headstart.molecules.structures import Molecules
 from tests.models.networks import energies, energies_and_gradients, g2, perturbed, varied
 
 KINDS = (SchNet, SpookyNet, Chemprop)
@@ -70,6 +75,42 @@ def test_the_fast_path_follows_weights_changed_in_place(kind):
     after = energies(fast, varied())
     assert not torch.allclose(after, before, rtol=1e-3)
     assert_same({"energies": after}, {"energies": energies(stock, varied())})
+
+
+def energy_at(network, positions):
+    graph = build_graph(Molecules.of([g2("CH3CH2OH")]), network.settings.cutoff)
+    first, second = graph.pairs
+    return network(
+        replace(graph, positions=positions, vectors=positions[second] - positions[first])
+    )
+
+
+@pytest.mark.parametrize("kind", [SchNet, SpookyNet, Mpnn, Mace])
+def test_the_fast_path_refuses_gradients_by_position(kind):
+    network = perturbed(kind, fast=True)
+    positions = torch.tensor(g2("CH3CH2OH").positions, dtype=torch.float32, requires_grad=True)
+    with pytest.raises(NotImplementedError, match="fast=False"):
+        energy_at(network, positions)
+    with torch.no_grad():
+        assert energy_at(network, positions).isfinite()
+
+
+@pytest.mark.parametrize("kind", [SchNet, SpookyNet, Mpnn, Mace])
+def test_the_stock_path_has_the_slope_of_its_energy(kind):
+    network = perturbed(kind, spread=0.02)
+    positions = torch.tensor(g2("CH3CH2OH").positions, dtype=torch.float32, requires_grad=True)
+    [slope] = torch.autograd.grad(energy_at(network, positions), positions)
+    step = 3e-3 * slope / slope.norm()
+    rise = energy_at(network, positions + step) - energy_at(network, positions - step)
+    assert rise.item() / 6e-3 == pytest.approx(slope.norm().item(), rel=0.02)
+
+
+@pytest.mark.parametrize("kind", [*KINDS, Mpnn])
+def test_the_fast_path_refuses_gradients_of_gradients(kind):
+    network = perturbed(kind, fast=True, spread=0.02)
+    total = energies(network, varied()).sum()
+    with pytest.raises(NotImplementedError, match="fast=False"):
+        torch.autograd.grad(total, list(network.parameters()), create_graph=True)
 
 
 @pytest.mark.parametrize(

@@ -12,6 +12,7 @@ from headstart.errors import InputError
 from headstart.models.registry import model_class
 from headstart.training.checkpoint import Checkpoint, unpack
 from headstart.training.learner import Learner, Recipe
+from headstart.training.loop import runs_within
 from headstart.training.optimiser import DivergedError, Optimiser
 from headstart.training.protocol import Protocol
 from headstart.workers.meter import Meter
@@ -77,6 +78,28 @@ def test_a_checkpoint_without_a_history_resumes(examples, tmp_path):
     whole = build().fit(*examples)
     expected = replace(whole, history_steps=(6, 9), history_mae=whole.history_mae[1:])
     assert build().fit(*examples, checkpoint=checkpoint) == expected
+
+
+@pytest.mark.parametrize("model", ["spookynet", "mpnn"])
+def test_a_step_in_several_passes_is_the_whole_step(model, examples, monkeypatch):
+    def fitted():
+        learner, atoms = build(model, epochs=2), []
+        learner.model.register_forward_pre_hook(
+            lambda network, batch: atoms.append(network.training * len(batch[0].numbers))
+        )
+        learner.fit(*examples)
+        return learner.predict(examples[1].molecules), max(atoms)
+
+    whole, most_atoms = fitted()
+    monkeypatch.setattr("headstart.training.loop.MEMORY_UNITS_PER_PASS", 700)
+    in_passes, fewer_atoms = fitted()
+    assert fewer_atoms < most_atoms / 3
+    np.testing.assert_allclose(in_passes, whole, rtol=0, atol=1e-3 * whole.std())
+
+
+def test_runs_keep_within_their_limit():
+    loads = np.array([9, 2, 3, 1, 9, 5])
+    assert [loads[run].tolist() for run in runs_within(loads, 5)] == [[9], [2, 3], [1], [9], [5]]
 
 
 def test_cpu_time_is_carried_over(examples, tmp_path):
@@ -149,7 +172,7 @@ def test_a_step_is_adam_with_clipping_and_a_warmed_up_average():
     rates = [0.05, 0.1, *(0.05 * (1 + np.cos(np.pi * n / 6)) for n in range(6))]
     for step, rate in enumerate(rates):
         inputs = torch.randn(4, 3) * (step + 0.1)
-        optimiser.step(ours(inputs).square().mean())
+        optimiser.step([ours(inputs).square().mean()])
         adam.zero_grad()
         plain(inputs).square().mean().backward()
         torch.nn.utils.clip_grad_norm_(plain.parameters(), 1.0)

@@ -78,6 +78,10 @@ class Network[B: Batch](Model):
     def calibrate(self, molecules: Molecules) -> None:
         """Store statistics of the training draw in buffers, before training."""
 
+    def memory_units(self, sizes: Indices) -> Indices:
+        """What molecules of these sizes hold during a step, in units of a pair of neighbours."""
+        return 6 * sizes
+
     @abstractmethod
     def batcher(self, molecules: Molecules) -> Callable[[Indices], B]:
         """Featurise once, and return a function from rows of `molecules` to their batch."""

@@ -8,8 +8,12 @@ import numba
 import numpy as np
 import torch
 
+from headstart.models import ops
 from headstart.models.base import Network
 from headstart.molecules.structures import Floats, Indices, Molecules
+
+_NEIGHBOURS_IN_BULK = 60
+"""Within 5 Å of an atom, in a liquid or a protein."""
 
 
 @dataclass(frozen=True)
@@ -64,6 +68,15 @@ def build_graph(molecules: Molecules, cutoff: float) -> Graph:
 
 class GraphNetwork(Network[Graph]):
     """A network on the neighbours within `settings.cutoff` Å."""
+
+    def __call__(self, batch: Graph) -> torch.Tensor:
+        with ops.back_end(fast=self.fast):
+            energies: torch.Tensor = super().__call__(batch)
+        return energies
+
+    def memory_units(self, sizes: Indices) -> Indices:
+        pairs: Indices = sizes * np.minimum(sizes - 1, _NEIGHBOURS_IN_BULK) // 2
+        return super().memory_units(sizes) + pairs
 
     def batcher(self, molecules: Molecules) -> Callable[[Indices], Graph]:
         return lambda rows: build_graph(molecules.take(rows), self.settings.cutoff)

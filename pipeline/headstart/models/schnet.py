@@ -7,12 +7,12 @@ from functools import partial
 import torch
 from pydantic import Field
 
+from headstart.models import ops
 from headstart.models.elements import require_elements_up_to
 from headstart.models.graph import Graph, GraphNetwork
 from headstart.models.kernels.activations import shifted_softplus
-from headstart.models.kernels.convolution import convolve
+from headstart.models.kernels.convolution import Term
 from headstart.models.kernels.layers import Array, Pullback, affine, apply
-from headstart.models.kernels.linear import linear
 from headstart.validation import Record
 
 
@@ -59,7 +59,7 @@ class SchNet(GraphNetwork):
         return True
 
     def forward(self, batch: Graph) -> torch.Tensor:
-        if self.fast:
+        if ops.on_kernels(batch.vectors):
             return batch.sum_over_atoms(self.readout.outnet(self._fast_features(batch))[:, 0])
         energies: torch.Tensor = self.readout(self.representation(library_inputs(batch)))["y"]
         return energies
@@ -71,9 +71,9 @@ class SchNet(GraphNetwork):
         fading = self.representation.cutoff_fn(distances)[:, None]
         features: torch.Tensor = self.representation.embedding(batch.numbers)
         for block in self.representation.interactions:
-            filters = _two_layers(basis, block.filter_network)
-            sent = linear(features, block.in2f.weight)
-            received = convolve(sent.unsqueeze(1), filters.unsqueeze(1), batch.pairs, fading)
+            filters = _two_layers(basis, block.filter_network).unsqueeze(1)
+            sent = ops.linear(features, block.in2f.weight).unsqueeze(1)
+            [received] = ops.convolve([sent], filters, batch.pairs, fading, (Term(),), (1,))
             features = features + _two_layers(received.squeeze(1), block.f2out)
         return features
 

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -18,6 +18,8 @@ from headstart.workers.meter import Meter
 
 # Small enough to stay in the processor's cache, large enough to hide Python's overhead.
 ATOMS_PER_PREDICTION = 512
+# A step on more is made in several passes. It is one molecule of 2,000 atoms, or 250 of QM9's.
+MEMORY_UNITS_PER_PASS = 72_000
 # A validation error this many times that of predicting zero is a runaway, though finite.
 RUNAWAY_FACTOR = 100
 
@@ -58,6 +60,7 @@ class Trainer:
         self.scale_kcal = math.sqrt(np.mean(training.targets_kcal**2 / molecules.sizes)) or 1.0
         self._targets = self._tensor(training.targets_kcal / self.scale_kcal)
         self._per_atom = self._tensor(1 / molecules.sizes)
+        self._memory_units = network.memory_units(molecules.sizes)
         self.steps_per_epoch = protocol.steps_per_epoch(len(molecules))
         total_steps = protocol.epochs_at(len(molecules)) * self.steps_per_epoch
         self.optimiser = Optimiser(network, protocol, total_steps)
@@ -70,12 +73,29 @@ class Trainer:
             # Even batches: a last one of two molecules would be a step of pure noise.
             self._shuffled = epoch, np.array_split(order, self.steps_per_epoch)
         rows = self._shuffled[1][position]
+        parts = runs_within(self._memory_units[rows], MEMORY_UNITS_PER_PASS)
+        self.optimiser.step(self._loss(rows[part], len(rows)) for part in parts)
+
+    def _loss(self, rows: Indices, batch_size: int) -> torch.Tensor:
+        """These rows' share of the mean over a batch."""
         picked = torch.from_numpy(rows).to(self.device)
-        misses = self.network(self.batches(rows).to(self.device)) - self._targets[picked]
-        self.optimiser.step((misses.abs() * self._per_atom[picked]).mean())
+        misses: torch.Tensor = self.network(self.batches(rows).to(self.device))
+        misses = misses - self._targets[picked]
+        return (misses.abs() * self._per_atom[picked]).mean() * (len(rows) / batch_size)
 
     def _tensor(self, values: Floats) -> torch.Tensor:
         return torch.tensor(values, dtype=torch.get_default_dtype(), device=self.device)
+
+
+def runs_within(loads: Indices, limit: int) -> Iterator[slice]:
+    """Consecutive runs whose loads add up to `limit` at most. A larger load is a run by itself."""
+    start = held = 0
+    for place, load in enumerate(loads.tolist()):
+        if held and held + load > limit:
+            yield slice(start, place)
+            start, held = place, 0
+        held += load
+    yield slice(start, None)
 
 
 def train(

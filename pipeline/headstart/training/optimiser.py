@@ -1,7 +1,7 @@
 """One training step: Adam, clipping and the running average, on one flat vector of weights."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from typing import Any
 
@@ -28,11 +28,19 @@ class Optimiser:
         self._average = self._weights.clone()
         self._adam = torch.optim.Adam([self._weights], fused=True)
 
-    def step(self, loss: torch.Tensor) -> None:
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        torch.cat([gradient.reshape(-1) for gradient in gradients], out=self._gradient)
+    def step(self, losses: Iterable[torch.Tensor]) -> None:
+        """Descend the sum of `losses`. Each one's activations are freed before the next is made."""
+        total = 0.0
+        for part, loss in enumerate(losses):
+            gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+            flat = [gradient.reshape(-1) for gradient in gradients]
+            if part:
+                self._gradient += torch.cat(flat)
+            else:
+                torch.cat(flat, out=self._gradient)
+            total += loss.item()
         norm = math.sqrt(self._gradient.dot(self._gradient))
-        if not math.isfinite(norm + loss.item()):
+        if not math.isfinite(norm + total):
             raise DivergedError(f"the loss or its gradient is not finite at step {self.steps + 1}")
         if norm > self.protocol.gradient_clip:
             self._gradient.mul_(self.protocol.gradient_clip / norm)

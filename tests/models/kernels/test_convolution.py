@@ -1,6 +1,7 @@
 import pytest
 import torch
 
+from headstart.models import ops
 from headstart.models.kernels.convolution import Term, convolve
 
 SCALAR = (Term(),)
@@ -23,13 +24,16 @@ def by_definition(features, filters, pairs, harmonics, terms):
 
 
 @pytest.mark.parametrize("terms", [SCALAR, MIXED])
-def test_values_and_gradients_follow_the_definition(terms):
+@pytest.mark.parametrize("fast", [False, True])
+def test_values_and_gradients_follow_the_definition(terms, fast):
     torch.manual_seed(0)
     pairs = torch.tensor([[0, 0, 1, 4], [1, 2, 2, 5]])
     features = torch.randn(6, 2, 37, dtype=torch.float64, requires_grad=True)
     filters = torch.randn(4, 3, 37, dtype=torch.float64, requires_grad=True)
     inputs = (features, filters, pairs, torch.randn(4, 16, dtype=torch.float64), terms)
-    ours, expected = convolve(*inputs), by_definition(*inputs)
+    expected = by_definition(*inputs)
+    with ops.back_end(fast=fast):
+        [ours] = ops.convolve([features], *inputs[1:], (expected.shape[1],))
     torch.testing.assert_close(ours, expected)
     weights = torch.randn_like(ours)
     torch.testing.assert_close(
@@ -50,5 +54,6 @@ def test_values_and_gradients_follow_the_definition(terms):
 )
 def test_what_would_read_the_wrong_memory_is_refused(change):
     arguments = {"filters": torch.ones(1, 1, 4), "pairs": torch.tensor([[0], [1]])}
+    arguments |= {"harmonics": torch.ones(1, 1), "terms": SCALAR, "outputs": (1,)}
     with pytest.raises(ValueError, match=r"do not match|all float32"):
-        convolve(torch.ones(2, 1, 4), **arguments | change)
+        convolve([torch.ones(2, 1, 4)], **arguments | change)

@@ -24,17 +24,10 @@ def seeded():
 # blocks of columns and of the summed axis.
 @pytest.mark.parametrize(
     ("rows", "inputs", "outputs"),
-    [
-        ((0,), 5, 5),
-        ((1,), 5, 69),
-        ((), 5, 5),
-        ((7, 3), 69, 5),
-        ((200,), 133, 1605),
-        ((9,), 1605, 69),
-    ],
+    [(0, 5, 5), (1, 5, 69), (21, 69, 5), (200, 133, 1605), (9, 1605, 69)],
 )
 def test_linear_equals_torch(rows, inputs, outputs):
-    arguments = random(*rows, inputs), random(outputs, inputs), random(outputs)
+    arguments = random(rows, inputs), random(outputs, inputs), random(outputs)
     expected = torch.nn.functional.linear(*arguments)
     assert_same_gradients([linear(*arguments)], [expected], arguments)
 

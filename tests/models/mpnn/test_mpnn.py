@@ -95,7 +95,7 @@ def test_an_untrained_network_predicts_the_composition_fit():
 def test_rate_sets_the_pace_under_adam_and_leaves_the_start_alone():
     def start_and_move(rate):
         torch.manual_seed(0)
-        layer = Dense(3, 1, fast=False, gain=1, rate=rate, bias=0.5)
+        layer = Dense(3, 1, gain=1, rate=rate, bias=0.5)
         before = layer(torch.ones(1, 3))
         before.sum().backward()
         torch.optim.Adam(layer.parameters()).step()

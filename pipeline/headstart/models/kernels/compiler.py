@@ -17,7 +17,7 @@ from llvmlite import ir
 from numba.extending import intrinsic
 
 from headstart.models.kernels import vectors
-from headstart.models.kernels.vectors import BUILDER, INDEX, Array, Value
+from headstart.models.kernels.vectors import BUILDER, INDEX, Buffer, Value
 
 type Body = Callable[..., None]
 
@@ -27,7 +27,7 @@ _KINDS = {torch.float32: ir.FloatType(), torch.float64: ir.DoubleType(), torch.i
 def kernel(*, fixed_shapes: bool) -> Callable[[Body], Body]:
     """Make a function written in the language of `vectors` callable on CPU tensors.
 
-    A tensor reaches the body as an `Array`, a float as a `Value`, and a list as a list of them.
+    A tensor reaches the body as an `Buffer`, a float as a `Value`, and a list as a list of them.
     Keyword arguments are constants, and the body is compiled for each choice of them. With
     `fixed_shapes`, so is every axis but the first, and tensors must be contiguous.
     """
@@ -81,10 +81,10 @@ def _rebuild(layout: Any, words: Iterator[Value]) -> Any:
     pointer = BUILDER.get().inttoptr(next(words).code, kind.as_pointer())
     if form == "fixed":
         steps = [math.prod(details[axis:]) for axis in range(len(details) + 1)]
-        return Array(pointer, kind, [next(words), *details], steps)
+        return Buffer(pointer, kind, [next(words), *details], steps)
     axes, contiguous = details
     shape, strides = ([next(words) for _ in range(axes)] for _ in range(2))
-    return Array(pointer, kind, shape, [*strides[:-1], 1 if contiguous else strides[-1]])
+    return Buffer(pointer, kind, shape, [*strides[:-1], 1 if contiguous else strides[-1]])
 
 
 def _entry(words: Any) -> None:
@@ -99,7 +99,7 @@ def _compile(body: Body, layout: Any, constants: tuple[tuple[str, Hashable], ...
         builder.function.attributes.alignstack = vectors.vector_bytes()
         builder.function.attributes.add("noinline")
         data = context.make_array(signature.args[0])(context, builder, arguments[0]).data
-        words = Array(builder.bitcast(data, INDEX.as_pointer()), INDEX, (), (1,))
+        words = Buffer(builder.bitcast(data, INDEX.as_pointer()), INDEX, (), (1,))
         token = BUILDER.set(builder)
         try:
             body(*_rebuild(("list", *layout), (words[n] for n in count())), **dict(constants))
@@ -120,6 +120,14 @@ def require_one_type(*tensors: torch.Tensor) -> None:
     """Kernels read raw memory, so what torch would refuse must be refused before them."""
     if {tensor.dtype for tensor in tensors} not in ({torch.float32}, {torch.float64}):
         raise ValueError("the tensors must be all float32 or all float64")
+
+
+def require_first_order() -> None:
+    """For a backward pass: autograd cannot see into a kernel, and would take it for a constant."""
+    if torch.is_grad_enabled():
+        raise NotImplementedError(
+            "The fast path has no gradients of gradients. Build the model with fast=False."
+        )
 
 
 def require_groups(groups: torch.Tensor, blocks: Sequence[torch.Tensor]) -> None:

@@ -8,9 +8,9 @@ from typing import Any, NamedTuple
 
 import torch
 
-from headstart.models.kernels.compiler import kernel, require_one_type
+from headstart.models.kernels.compiler import kernel, require_first_order, require_one_type
 from headstart.models.kernels.vectors import (
-    Array,
+    Buffer,
     Number,
     Value,
     lanes,
@@ -31,33 +31,19 @@ class Term(NamedTuple):
 
 
 def convolve(
-    features: torch.Tensor,
-    filters: torch.Tensor,
-    pairs: torch.Tensor,
-    harmonics: torch.Tensor | None = None,
-    terms: tuple[Term, ...] = (Term(),),
-) -> torch.Tensor:
-    """Each atom's sum of `terms` over its neighbours, shape (atoms, outputs, channels).
-
-    `features` is (atoms, any, channels), and `filters` (pairs, any, channels) serves both
-    directions of `Graph.pairs`. Column l² + m of `harmonics` (pairs, any) holds a harmonic of
-    degree l for the first atom of the pair; the second sees it times (−1)ˡ. They get no gradient.
-    """
-    outputs = (_rows_used(terms)[0],)
-    return convolve_blocks([features], filters, pairs, harmonics, terms, outputs)[0]
-
-
-def convolve_blocks(
     features: Sequence[torch.Tensor],
     filters: torch.Tensor,
     pairs: torch.Tensor,
-    harmonics: torch.Tensor | None,
+    harmonics: torch.Tensor,
     terms: tuple[Term, ...],
     outputs: tuple[int, ...],
 ) -> tuple[torch.Tensor, ...]:
-    """`convolve` on features cut into blocks of rows, giving blocks of `outputs` rows."""
-    if harmonics is None:
-        harmonics = filters.new_ones((len(filters), 1))
+    """`ops.convolve` on the CPU, without a gradient for the harmonics."""
+    if harmonics.requires_grad and torch.is_grad_enabled():
+        raise NotImplementedError(
+            "The fast path has no gradients with respect to positions or pair vectors. "
+            "Build the model with fast=False."
+        )
     require_one_type(filters, harmonics, *features)
     atoms, channels = len(features[0]), filters.shape[2]
     rows = sum(outputs), sum(f.shape[1] for f in features), harmonics.shape[1], filters.shape[1]
@@ -91,6 +77,7 @@ class _Convolve(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        require_first_order()
         filters, *features = ctx.saved_tensors
         by_sums = [gradient.contiguous() for gradient in gradients]
         by_filters = torch.empty_like(filters)
@@ -102,7 +89,7 @@ class _Convolve(torch.autograd.Function):
 
 
 def _directions(
-    first: Value, second: Value, harmonics: Array, terms: tuple[Term, ...]
+    first: Value, second: Value, harmonics: Buffer, terms: tuple[Term, ...]
 ) -> list[tuple[Value, Value, list[tuple[Term, Value, int]]]]:
     """For both directions: the receiver, the sender, and each term with its size and sign."""
     # Sizes are shared between terms and directions, since a sign costs no instruction.
@@ -114,12 +101,12 @@ def _directions(
 
 @kernel(fixed_shapes=True)
 def _convolve(
-    first: Array,
-    second: Array,
-    harmonics: Array,
-    filters: Array,
-    features: list[Array],
-    sums: list[Array],
+    first: Buffer,
+    second: Buffer,
+    harmonics: Buffer,
+    filters: Buffer,
+    features: list[Buffer],
+    sums: list[Buffer],
     *,
     terms: tuple[Term, ...],
 ) -> None:
@@ -142,14 +129,14 @@ def _convolve(
 
 @kernel(fixed_shapes=True)
 def _convolve_back(
-    first: Array,
-    second: Array,
-    harmonics: Array,
-    filters: Array,
-    features: list[Array],
-    by_sums: list[Array],
-    by_filters: Array,
-    by_features: list[Array],
+    first: Buffer,
+    second: Buffer,
+    harmonics: Buffer,
+    filters: Buffer,
+    features: list[Buffer],
+    by_sums: list[Buffer],
+    by_filters: Buffer,
+    by_features: list[Buffer],
     *,
     terms: tuple[Term, ...],
 ) -> None:
@@ -174,26 +161,3 @@ def _convolve_back(
                     targets[feature][span] += by_input
             for k in range(filters.shape[1]):
                 by_filters[pair, k, span] = by_weights[k]
-
-
-def convolve_in_torch(
-    features: Sequence[torch.Tensor],
-    filters: torch.Tensor,
-    pairs: torch.Tensor,
-    harmonics: torch.Tensor,
-    terms: tuple[Term, ...],
-    outputs: tuple[int, ...],
-) -> tuple[torch.Tensor, ...]:
-    """`convolve_blocks` for any device."""
-    rows = torch.cat(list(features), dim=1)
-    output, feature, harmonic, path = torch.tensor([t[:4] for t in terms], device=rows.device).T
-    sizes = harmonics[:, harmonic] * rows.new_tensor([t.coefficient for t in terms])
-    weights = filters.index_select(1, path) * sizes[..., None]
-    sent = rows.index_select(1, feature)
-    ahead, back = (
-        torch.zeros_like(sent).index_add(0, receivers, weights * sent.index_select(0, senders))
-        for receivers, senders in (pairs, pairs.flip(0))
-    )
-    parity = rows.new_tensor([(-1) ** math.isqrt(t.harmonic) for t in terms])
-    sums = rows.new_zeros((len(rows), sum(outputs), rows.shape[2]))
-    return tuple(sums.index_add(1, output, ahead + parity[:, None] * back).split(list(outputs), 1))

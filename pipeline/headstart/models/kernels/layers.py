@@ -8,15 +8,16 @@ import numpy as np
 import torch
 from numpy.typing import NDArray
 
+from headstart.models.kernels.compiler import require_first_order
 from headstart.models.kernels.linear import product
 
 Array = NDArray[Any]
 Pullback = Callable[[Array], Sequence[Any]]
 """From the gradient of a layer's result to those of its inputs, in order; None where unwanted."""
-Layer = Callable[..., tuple[Array, Pullback]]
+Differentiable = Callable[..., tuple[Array, Pullback]]
 
 
-def apply(layer: Layer, *inputs: Any) -> torch.Tensor:
+def apply(layer: Differentiable, *inputs: Any) -> torch.Tensor:
     """Run `layer` under autograd, on the CPU. It receives tensors as contiguous arrays."""
     result: torch.Tensor = _Node.apply(layer, *inputs)
     return result
@@ -24,12 +25,13 @@ def apply(layer: Layer, *inputs: Any) -> torch.Tensor:
 
 class _Node(torch.autograd.Function):
     @staticmethod
-    def forward(ctx: Any, layer: Layer, *inputs: Any) -> torch.Tensor:
+    def forward(ctx: Any, layer: Differentiable, *inputs: Any) -> torch.Tensor:
         result, ctx.pullback = layer(*map(_as_array, inputs))
         return torch.from_numpy(result)
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> Any:
+        require_first_order()
         gradients = ctx.pullback(_as_array(gradient))
         del ctx.pullback  # frees the activations, as torch's own nodes do
         return None, *(None if each is None else torch.from_numpy(each) for each in gradients)

@@ -5,7 +5,7 @@ from typing import Any
 
 import torch
 
-from headstart.models.kernels.compiler import require_groups
+from headstart.models.kernels.compiler import require_first_order, require_groups
 from headstart.models.kernels.matrices import multiply
 
 
@@ -23,10 +23,7 @@ def product(
 def linear(
     inputs: torch.Tensor, weight: torch.Tensor, bias: torch.Tensor | None = None
 ) -> torch.Tensor:
-    """`torch.nn.functional.linear` on the CPU."""
-    if inputs.dim() != 2:
-        rows = linear(inputs.reshape(-1, inputs.shape[-1]), weight, bias)
-        return rows.view(*inputs.shape[:-1], weight.shape[0])
+    """`ops.linear` on the CPU."""
     result: torch.Tensor = _Linear.apply(inputs, weight, bias)
     return result
 
@@ -57,6 +54,7 @@ class _Linear(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, gradient: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        require_first_order()
         inputs, weight = ctx.saved_tensors
         by_inputs, by_weight, by_bias = ctx.needs_input_grad
         gradient = gradient.contiguous()
@@ -78,6 +76,7 @@ class _Mix(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        require_first_order()
         weights, *blocks = ctx.saved_tensors
         by_weights = weights.new_empty(weights.shape)
         matrices, by_matrices = _matrices(ctx, weights, blocks), _matrices(ctx, by_weights, blocks)

@@ -9,7 +9,7 @@ import torch
 
 from headstart.models.kernels.compiler import kernel
 from headstart.models.kernels.vectors import (
-    Array,
+    Buffer,
     Index,
     Span,
     Value,
@@ -61,12 +61,12 @@ def _panel_columns(itemsize: int) -> int:
 
 @kernel(fixed_shapes=False)
 def _multiply(
-    a: Array,
-    b: Array,
-    c: Array,
-    bias: Array | None,
+    a: Buffer,
+    b: Buffer,
+    c: Buffer,
+    bias: Buffer | None,
     scale: Value,
-    groups: Array | None,
+    groups: Buffer | None,
     *,
     rest: int,
 ) -> None:
@@ -87,7 +87,7 @@ class _Product:
     """Panels of b's columns are copied side by side, and tiles of c are summed in registers."""
 
     def __init__(
-        self, a: Array, b: Array, c: Array, bias: Array | None, scale: Value, rest: int
+        self, a: Buffer, b: Buffer, c: Buffer, bias: Buffer | None, scale: Value, rest: int
     ) -> None:
         self.a, self.b, self.c, self.bias, self.scale, self.rest = a, b, c, bias, scale, rest
         self.panel = _panel_columns(c.itemsize)
@@ -120,10 +120,10 @@ class _Product:
 
     def _panels(
         self, first: Value, count: Value, stride: Index
-    ) -> Iterator[tuple[Array, list[tuple[Span, Span]]]]:
+    ) -> Iterator[tuple[Buffer, list[tuple[Span, Span]]]]:
         """A machine loop over panels: each one's copy, and its vectors there and in c."""
 
-        def describe(index: Value, columns: int) -> tuple[Array, list[tuple[Span, Span]]]:
+        def describe(index: Value, columns: int) -> tuple[Buffer, list[tuple[Span, Span]]]:
             width = self.c.width
             spans = [Span(at, min(width, columns - at)) for at in range(0, columns, width)]
             vectors = [(span, Span(index * self.panel + span.start, span.width)) for span in spans]
@@ -141,7 +141,7 @@ class _Product:
         tile: list[Value],
         start: Value,
         steps: Value,
-        packed: Array,
+        packed: Buffer,
         vectors: list[tuple[Span, Span]],
     ) -> list[list[Value]]:
         """For each vector of columns, the sum of each row."""
@@ -162,7 +162,7 @@ class _Product:
         tile: list[Value],
         vectors: list[tuple[Span, Span]],
         sums: list[list[Value]],
-        addends: list[Array | None],
+        addends: list[Buffer | None],
     ) -> None:
         for (_, column), totals in zip(vectors, sums, strict=True):
             # All rows are read before any is written, since a row may repeat.

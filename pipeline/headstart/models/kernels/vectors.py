@@ -123,7 +123,7 @@ class Variable:
 
 
 @dataclass(frozen=True)
-class Array:
+class Buffer:
     """A view of memory, with no bounds checks. Strides count entries."""
 
     pointer: Any
@@ -140,29 +140,29 @@ class Array:
         """The entries that one register holds."""
         return vector_bytes() // self.itemsize
 
-    def after(self, rows: Index) -> "Array":
+    def after(self, rows: Index) -> "Buffer":
         """The view that starts so many rows later."""
-        return Array(self.at(rows).pointer, self.kind, self.shape, self.strides)
+        return Buffer(self.at(rows).pointer, self.kind, self.shape, self.strides)
 
-    def at(self, *index: Index) -> "Array":
+    def at(self, *index: Index) -> "Buffer":
         """The view that remains when the leading axes are fixed."""
         offset = sum(i * stride for i, stride in zip(index, self.strides, strict=False))
         pointer = BUILDER.get().gep(self.pointer, [_as(INDEX, offset)])
-        return Array(pointer, self.kind, self.shape[len(index) :], self.strides[len(index) :])
+        return Buffer(pointer, self.kind, self.shape[len(index) :], self.strides[len(index) :])
 
     def variable(self, width: int) -> Variable:
         """A vector of this type, starting at zero."""
         zero = ir.VectorType(self.kind, width)(None)
         return Variable(cgutils.alloca_once_value(BUILDER.get(), zero))
 
-    def scratch(self, rows: int, columns: int) -> "Array":
+    def scratch(self, rows: int, columns: int) -> "Buffer":
         """An uninitialised array of this type on the stack."""
         # numba's `alloca_once` would clear it, with one instruction for each entry.
         with BUILDER.get().goto_entry_block():
             room = BUILDER.get().alloca(ir.ArrayType(self.kind, rows * columns))
         room.align = vector_bytes()
         pointer = BUILDER.get().bitcast(room, self.kind.as_pointer())
-        return Array(pointer, self.kind, (rows, columns), (columns, 1))
+        return Buffer(pointer, self.kind, (rows, columns), (columns, 1))
 
     def _locate(self, index: Any) -> tuple[Any, Any]:
         *leading, last = index if type(index) is tuple else (index,)
@@ -197,7 +197,7 @@ class Array:
         builder.call(function, [address, _LANE(0), _LANE(3), _LANE(1)])
 
 
-def lanes(array: Array) -> Iterator[Span]:
+def lanes(array: Buffer) -> Iterator[Span]:
     """A machine loop over the last axis, one register at a time, and then what is left."""
     left = array.shape[-1] % array.width
     whole = array.shape[-1] - left
@@ -208,12 +208,12 @@ def lanes(array: Array) -> Iterator[Span]:
         yield Span(whole, left)
 
 
-def prefetch_ahead(blocks: Sequence[Array], index: Value, span: Span) -> None:
+def prefetch_ahead(blocks: Sequence[Buffer], index: Value, span: Span) -> None:
     """Fetch `span` of a later item: the processor does not foresee one line from many rows."""
     for row in rows_of(blocks, index + 2):
         row.prefetch(span.start)
 
 
-def rows_of(blocks: Sequence[Array], index: Index) -> list[Array]:
+def rows_of(blocks: Sequence[Buffer], index: Index) -> list[Buffer]:
     """The rows at `index` of blocks shaped (any, rows, channels), numbered through."""
     return [block.at(index, row) for block in blocks for row in range(block.shape[1])]

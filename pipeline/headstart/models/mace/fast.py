@@ -11,7 +11,7 @@ from typing import Any
 import torch
 
 from headstart.models.graph import Graph
-from headstart.models.kernels.convolution import convolve_blocks
+from headstart.models.kernels.convolution import convolve
 from headstart.models.kernels.linear import mix
 from headstart.models.mace.tables import contraction_weights, coupling_terms, polynomials
 
@@ -26,10 +26,12 @@ class FastMace:
         self._couplings = [coupling_terms(layer.conv_tp) for layer in network.interactions]
         self._polynomials = [polynomials(p.symmetric_contractions) for p in network.products]
 
-    def energies(self, graph: Graph, one_hot: torch.Tensor) -> torch.Tensor:
+    def energies(self, graph: Graph, kinds: torch.Tensor) -> torch.Tensor:
+        """`kinds` holds each atom's place in the network's list of elements."""
         network = self._network
-        species, order = one_hot.nonzero()[:, 1].sort(stable=True)
-        groups = torch.searchsorted(species, torch.arange(one_hot.shape[1] + 1))
+        elements = len(network.atomic_numbers)
+        species, order = kinds.sort(stable=True)
+        groups = torch.searchsorted(species, torch.arange(elements + 1))
         rank = order.argsort()
         pairs = rank[graph.pairs]
         # The library's vectors point at the receiver.
@@ -38,7 +40,7 @@ class FastMace:
         radial, _ = network.radial_embedding(distances, None, None, None)
 
         embedding = network.node_embedding.linear
-        table = embedding.weight.view(one_hot.shape[1], 1, -1)
+        table = embedding.weight.view(elements, 1, -1)
         features: Blocks = [table * embedding.instructions[0].path_weight]
         channels = table.shape[2]
         atom_energies = []
@@ -47,7 +49,7 @@ class FastMace:
             if depth == 0:  # so far, there was one row for each element
                 sent = [sent[0].index_select(0, species)]
             filters = _radial_network(layer.conv_tp_weights, radial).unflatten(1, (-1, channels))
-            sums = convolve_blocks(sent, filters, pairs, harmonics, *self._couplings[depth])
+            sums = convolve(sent, filters, pairs, harmonics, *self._couplings[depth])
             by_path = [block.view(len(block), 2 * n + 1, -1) for n, block in enumerate(sums)]
             per_neighbour = 1 / float(layer.avg_num_neighbors)
             if depth == 0:

@@ -1,20 +1,20 @@
 """MACE, through mace-torch, at the architecture that its command line builds by default."""
 
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 import torch
-from ase.data import chemical_symbols
 from pydantic import Field, model_validator
 
-from headstart.errors import InputError
+from headstart.models import ops
 from headstart.models.graph import Graph, GraphNetwork, build_graph
 from headstart.models.mace.fast import FastMace
 from headstart.models.mace.library import modules, o3, quietly
 from headstart.molecules.structures import Molecules
 from headstart.validation import Record
 
-_MOLECULES_PER_COUNT = 1024
+_ATOMS_PER_COUNT = 4096
 
 type Width = Annotated[int, Field(ge=1, le=4096)]
 
@@ -79,7 +79,10 @@ class Mace(GraphNetwork):
                 atomic_inter_scale=1.0,
                 atomic_inter_shift=0.0,
             )
-        self._fast_path = FastMace(self.network) if fast else None
+
+    @cached_property
+    def _fast_path(self) -> FastMace:
+        return FastMace(self.network)
 
     @classmethod
     def has_fast_path(cls, settings: MaceSettings) -> bool:
@@ -93,24 +96,23 @@ class Mace(GraphNetwork):
     def calibrate(self, molecules: Molecules) -> None:
         """Messages are divided by the mean number of neighbours of the atoms that have any."""
         edges = connected = 0
-        for some in molecules.batches(_MOLECULES_PER_COUNT):
-            pairs = build_graph(some, self.settings.cutoff).pairs.numpy()
+        for rows in molecules.rows_in_groups(atoms=_ATOMS_PER_COUNT):
+            pairs = build_graph(molecules.take(rows), self.settings.cutoff).pairs.numpy()
             edges += pairs.size
             connected += int(np.count_nonzero(np.bincount(pairs.ravel())))
         for interaction in self.network.interactions:
             interaction.set_avg_num_neighbors(edges / connected if edges else 1.0)
 
     def forward(self, batch: Graph) -> torch.Tensor:
-        one_hot = batch.numbers[:, None] == self.network.atomic_numbers
-        # The library would give an atom of another element a finite, meaningless energy.
-        if len(unlisted := batch.numbers[~one_hot.any(dim=1)]):
-            raise InputError(f"MACE never saw {chemical_symbols[int(unlisted[0])]} in training.")
-        if self._fast_path and batch.numbers.is_cpu:
-            return self._fast_path.energies(batch, one_hot)
+        # An unlisted element fails here. The library would give it a finite, meaningless energy.
+        listed = self.network.atomic_numbers
+        kinds = (batch.numbers[:, None] == listed).nonzero()[:, 1].view_as(batch.numbers)
+        if ops.on_kernels(batch.vectors):
+            return self._fast_path.energies(batch, kinds)
         edges = torch.cat([batch.pairs, batch.pairs.flip(0)], dim=1)
         inputs = {
-            "positions": batch.positions.detach(),  # the library turns on its gradient
-            "node_attrs": one_hot.to(batch.positions.dtype),
+            "positions": batch.positions.clone(),  # the library turns on its gradient
+            "node_attrs": torch.nn.functional.one_hot(kinds, len(listed)).to(batch.positions.dtype),
             "edge_index": edges,
             "shifts": batch.positions.new_zeros((edges.shape[1], 3)),
             "cell": batch.positions.new_zeros((3 * len(batch.charge), 3)),

@@ -7,9 +7,14 @@ from typing import Any
 
 import torch
 
-from headstart.models.kernels.compiler import kernel, require_groups, require_one_type
+from headstart.models.kernels.compiler import (
+    kernel,
+    require_first_order,
+    require_groups,
+    require_one_type,
+)
 from headstart.models.kernels.vectors import (
-    Array,
+    Buffer,
     Number,
     Span,
     Value,
@@ -64,6 +69,7 @@ class _Evaluate(torch.autograd.Function):
 
     @staticmethod
     def backward(ctx: Any, *gradients: torch.Tensor) -> tuple[torch.Tensor | None, ...]:
+        require_first_order()
         weights, *blocks = ctx.saved_tensors
         by_values = [gradient.contiguous() for gradient in gradients]
         by_weights = torch.zeros_like(weights)
@@ -77,27 +83,27 @@ class _Evaluate(torch.autograd.Function):
 class _Horner:
     """The monomials as a tree of shared prefixes, evaluated on one vector of channels."""
 
-    def __init__(self, monomials: tuple[Monomial, ...], like: Array, span: Span) -> None:
+    def __init__(self, monomials: tuple[Monomial, ...], like: Buffer, span: Span) -> None:
         self.slots = {monomial: slot for slot, monomial in enumerate(monomials)}
         self.children: dict[Monomial, list[Monomial]] = defaultdict(list)
         for node in sorted({m[:n] for m in monomials for n in range(2, len(m) + 1)}):
             self.children[node[:-1]].append(node)
         self.like, self.lanes = like, Span(0, span.width)
 
-    def zeros(self) -> Array:
+    def zeros(self) -> Buffer:
         """One vector for each monomial."""
         table = self.like.scratch(len(self.slots), self.lanes.width)
         for slot in loop(0, len(self.slots)):
             table[slot, self.lanes] = 0.0
         return table
 
-    def coefficients(self, links: Array, strengths: Array, weights: Array, span: Span) -> Array:
+    def coefficients(self, links: Buffer, strengths: Buffer, weights: Buffer, span: Span) -> Buffer:
         table = self.zeros()
         for link in loop(0, links.shape[0]):
             table[links[link, 0], self.lanes] += strengths[link] * weights[links[link, 1], span]
         return table
 
-    def value(self, node: Monomial, inputs: list[Value], coefficients: Array) -> Number:
+    def value(self, node: Monomial, inputs: list[Value], coefficients: Buffer) -> Number:
         total: Number = coefficients[self.slots[node], self.lanes] if node in self.slots else 0.0
         for child in self.children[node]:
             total += inputs[child[-1]] * self.value(child, inputs, coefficients)
@@ -108,9 +114,9 @@ class _Horner:
         node: Monomial,
         gradient: Value,
         inputs: list[Value],
-        coefficients: Array,
+        coefficients: Buffer,
         by_inputs: list[Number],
-        by_coefficients: Array,
+        by_coefficients: Buffer,
     ) -> Number:
         """`value`, which also adds what the gradient by this node's value owes to its parts."""
         total: Number = 0.0
@@ -127,19 +133,19 @@ class _Horner:
         return total
 
 
-def _read(blocks: list[Array], atom: Value, span: Span) -> list[Value]:
+def _read(blocks: list[Buffer], atom: Value, span: Span) -> list[Value]:
     prefetch_ahead(blocks, atom, span)
     return [row[span] for row in rows_of(blocks, atom)]
 
 
 @kernel(fixed_shapes=True)
 def _evaluate(
-    groups: Array,
-    links: Array,
-    strengths: Array,
-    weights: Array,
-    blocks: list[Array],
-    values: list[Array],
+    groups: Buffer,
+    links: Buffer,
+    strengths: Buffer,
+    weights: Buffer,
+    blocks: list[Buffer],
+    values: list[Buffer],
     *,
     monomials: tuple[Monomial, ...],
 ) -> None:
@@ -155,14 +161,14 @@ def _evaluate(
 
 @kernel(fixed_shapes=True)
 def _evaluate_back(
-    groups: Array,
-    links: Array,
-    strengths: Array,
-    weights: Array,
-    blocks: list[Array],
-    by_values: list[Array],
-    by_weights: Array,
-    by_blocks: list[Array],
+    groups: Buffer,
+    links: Buffer,
+    strengths: Buffer,
+    weights: Buffer,
+    blocks: list[Buffer],
+    by_values: list[Buffer],
+    by_weights: Buffer,
+    by_blocks: list[Buffer],
     *,
     monomials: tuple[Monomial, ...],
 ) -> None:

@@ -11,15 +11,10 @@ from pydantic import Field
 from torch import nn
 from torch.nn import functional
 
+from headstart.models import ops
 from headstart.models.graph import Graph, GraphNetwork
 from headstart.models.harmonics import harmonics
-from headstart.models.kernels.convolution import convolve_blocks, convolve_in_torch
-from headstart.models.kernels.linear import linear, mix
-from headstart.models.mpnn.products import (
-    ROWS,
-    message_terms,
-    multiply_within_atoms,
-)
+from headstart.models.mpnn.products import ROWS, message_terms, multiply_within_atoms
 from headstart.validation import Record
 
 _SHORTEST_BOND = 0.7  # Å: where the radial functions start
@@ -61,12 +56,12 @@ class Mpnn(GraphNetwork):
         super().__init__(settings, elements, fast=fast)
         self.register_buffer("known", torch.tensor(elements), persistent=False)
         inputs = len(elements) + _ELECTRON_SHARES
-        self.embedding = Dense(inputs, settings.features, fast, 0.7 * math.sqrt(inputs), rate=8)
+        self.embedding = Dense(inputs, settings.features, 0.7 * math.sqrt(inputs), rate=8)
         self.layers = nn.ModuleList(
-            Layer(settings, len(elements), first=n == 0, last=n == settings.layers - 1, fast=fast)
+            Layer(settings, len(elements), first=n == 0, last=n == settings.layers - 1)
             for n in range(settings.layers)
         )
-        self.readout = Dense(settings.features, 1, fast, gain=0, rate=2, bias=0)
+        self.readout = Dense(settings.features, 1, gain=0, rate=2, bias=0)
 
     @classmethod
     def has_fast_path(cls, settings: MpnnSettings) -> bool:
@@ -109,24 +104,22 @@ def radial_basis(distances: torch.Tensor, count: int, cutoff: float) -> torch.Te
 class Layer(nn.Module):
     """Sum messages, multiply the sums with each other, and update each atom from the products."""
 
-    def __init__(
-        self, settings: MpnnSettings, elements: int, *, first: bool, last: bool, fast: bool
-    ) -> None:
+    def __init__(self, settings: MpnnSettings, elements: int, *, first: bool, last: bool) -> None:
         super().__init__()
-        self.last, self.fast, self.channels = last, fast, settings.channels
+        self.last, self.channels = last, settings.channels
         channels, features, radial = settings.channels, settings.features, settings.radial_functions
         self.terms = message_terms(1 if first else len(ROWS))
         self.paths = len({term.filter for term in self.terms})
-        self.filters = Dense(radial, self.paths * channels, fast, math.sqrt(radial) / 2, rate=5)
+        self.filters = Dense(radial, self.paths * channels, math.sqrt(radial) / 2, rate=5)
         # The bias lets all elements share what is learned about geometry.
-        self.message = Dense(features, channels, fast, gain=0.5, rate=1, bias=1)
-        self.left = Mixer(len(ROWS), channels, fast, gain=1, rate=1.5)
-        self.right = Mixer(len(ROWS), channels, fast, gain=1, rate=1.5)
-        self.carry = None if last else Mixer(len(ROWS) - 1, channels, fast, gain=0.3, rate=1.5)
+        self.message = Dense(features, channels, gain=0.5, rate=1, bias=1)
+        self.left = Mixer(len(ROWS), channels, gain=1, rate=1.5)
+        self.right = Mixer(len(ROWS), channels, gain=1, rate=1.5)
+        self.carry = None if last else Mixer(len(ROWS) - 1, channels, gain=0.3, rate=1.5)
         invariants = features + (1 + len(ROWS)) * channels
-        self.hidden = Dense(invariants, settings.hidden, fast, gain=1, rate=1, bias=0)
-        self.update = Dense(settings.hidden, features, fast, gain=0.3, rate=1, bias=0)
-        self.readout = Dense(invariants, elements + 1, fast, gain=0, rate=0.3)
+        self.hidden = Dense(invariants, settings.hidden, gain=1, rate=1, bias=0)
+        self.update = Dense(settings.hidden, features, gain=0.3, rate=1, bias=0)
+        self.readout = Dense(invariants, elements + 1, gain=0, rate=0.3)
 
     def forward(
         self,
@@ -140,10 +133,9 @@ class Layer(nn.Module):
         normalised = functional.layer_norm(state, state.shape[1:])
         sent = [self.message(normalised)[:, None], *blocks]
         filters = self.filters(basis).view(-1, self.paths, self.channels)
-        convolve = convolve_blocks if self.fast else convolve_in_torch
-        sums = convolve(sent, filters, pairs, angular, self.terms, ROWS)
+        sums = ops.convolve(sent, filters, pairs, angular, self.terms, ROWS)
         inner, *products = multiply_within_atoms(
-            self.left(sums), self.right(sums), with_blocks=not self.last, fast=self.fast
+            self.left(sums), self.right(sums), with_blocks=not self.last
         )
         invariants = torch.cat([normalised, sums[0].flatten(1), inner.flatten(1)], dim=1)
         state = state + self.update(functional.gelu(self.hidden(invariants)))
@@ -161,37 +153,26 @@ class Dense(nn.Module):
     """
 
     def __init__(
-        self,
-        inputs: int,
-        outputs: int,
-        fast: bool,
-        gain: float,
-        rate: float,
-        bias: float | None = None,
+        self, inputs: int, outputs: int, gain: float, rate: float, bias: float | None = None
     ) -> None:
         super().__init__()
         self.rate = rate
-        self.linear = linear if fast else functional.linear
         self.weight = nn.Parameter(torch.randn(outputs, inputs) * gain / math.sqrt(inputs) / rate)
         self.bias = None if bias is None else nn.Parameter(torch.full((outputs,), bias / rate))
 
     def forward(self, inputs: torch.Tensor) -> torch.Tensor:
         bias = None if self.bias is None else self.bias * self.rate
-        return self.linear(inputs, self.weight * self.rate, bias)
+        return ops.linear(inputs, self.weight * self.rate, bias)
 
 
 class Mixer(nn.Module):
     """Mixes the channels of each block with its own matrix. `gain` and `rate` are `Dense`'s."""
 
-    def __init__(self, count: int, channels: int, fast: bool, gain: float, rate: float) -> None:
+    def __init__(self, count: int, channels: int, gain: float, rate: float) -> None:
         super().__init__()
-        self.rate, self.fast = rate, fast
+        self.rate = rate
         start = torch.randn(count, channels, channels) * gain / math.sqrt(channels)
         self.weight = nn.Parameter(start / rate)
 
     def forward(self, blocks: Sequence[torch.Tensor]) -> Sequence[torch.Tensor]:
-        if self.fast:
-            scales = [self.rate] * len(blocks)
-            return mix(blocks, self.weight.flatten(), scales, self.weight.shape[2])
-        matrices = self.weight * self.rate
-        return [block @ matrix for block, matrix in zip(blocks, matrices, strict=True)]
+        return ops.mix(blocks, self.weight, self.rate)

@@ -13,8 +13,9 @@ import numpy as np
 import torch
 from scipy.integrate import lebedev_rule
 
+from headstart.models import ops
 from headstart.models.harmonics import harmonics
-from headstart.models.kernels.convolution import Term, convolve_blocks, convolve_in_torch
+from headstart.models.kernels.convolution import Term
 
 ROWS = (1, 3, 5)
 _ALL_ROWS = sum(ROWS)
@@ -62,12 +63,11 @@ def _atom_terms(with_blocks: bool) -> tuple[Term, ...]:
 
 
 def multiply_within_atoms(
-    left: Sequence[torch.Tensor], right: Sequence[torch.Tensor], *, with_blocks: bool, fast: bool
+    left: Sequence[torch.Tensor], right: Sequence[torch.Tensor], *, with_blocks: bool
 ) -> tuple[torch.Tensor, ...]:
     """Channel by channel: invariants (atoms, 3, channels), then blocks of degree 1 and 2."""
     factors = torch.cat(list(right), dim=1)
     selves = torch.arange(len(factors), device=factors.device).expand(2, -1)
     ones = factors.new_ones((len(factors), 1))
     outputs = (len(ROWS), *ROWS[1:]) if with_blocks else (len(ROWS),)
-    convolve = convolve_blocks if fast else convolve_in_torch
-    return convolve(left, factors, selves, ones, _atom_terms(with_blocks), outputs)
+    return ops.convolve(left, factors, selves, ones, _atom_terms(with_blocks), outputs)

@@ -7,6 +7,7 @@ import numpy as np
 import torch
 from torch import nn
 
+from headstart.models import ops
 from headstart.models.graph import Graph
 from headstart.models.kernels.activations import swish
 from headstart.models.kernels.layers import Array, Pullback, affine, apply
@@ -25,11 +26,8 @@ class Residuals(nn.Module):
     one copy for each entry, with a third layer that starts orthogonal (true) or at zero (false).
     """
 
-    def __init__(
-        self, features: int, heads: Sequence[bool] = (), *, fast: bool, bias: bool = True
-    ) -> None:
+    def __init__(self, features: int, heads: Sequence[bool] = (), *, bias: bool = True) -> None:
         super().__init__()
-        self.fast = fast
         shape = (3 if heads else 2, len(heads) or 1, features)
         weight = torch.zeros(*shape, features)
         for copy in range(shape[1]):
@@ -42,7 +40,7 @@ class Residuals(nn.Module):
         self.bias = nn.Parameter(torch.zeros(shape)) if bias else None
 
     def forward(self, x: torch.Tensor) -> torch.Tensor:
-        if self.fast:
+        if ops.on_kernels(x):
             return apply(_fused_residuals, x, self.alpha, self.beta, self.weight, self.bias)
         y = x
         for layer, weight in enumerate(self.weight):
@@ -88,13 +86,13 @@ def _fused_residuals(
 class ElectronicEmbedding(nn.Module):
     """Shares a molecule's charge or spin among its atoms. An amount of zero gives exactly zero."""
 
-    def __init__(self, features: int, kinds: int, *, fast: bool) -> None:
+    def __init__(self, features: int, kinds: int) -> None:
         super().__init__()
         self.query = nn.Parameter(orthogonal(features, features))
         self.query_bias = nn.Parameter(torch.zeros(features))
         self.key = nn.Parameter(orthogonal(features, kinds))
         self.value = nn.Parameter(orthogonal(features, kinds))
-        self.mlp = Residuals(features, [False], fast=fast, bias=False)
+        self.mlp = Residuals(features, [False], bias=False)
 
     def forward(self, nuclear: torch.Tensor, amounts: torch.Tensor, batch: Graph) -> torch.Tensor:
         """`amounts` (molecules, kinds) are not negative."""

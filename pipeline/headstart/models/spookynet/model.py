@@ -7,12 +7,12 @@ import torch
 from pydantic import Field
 from torch import nn
 
+from headstart.models import ops
 from headstart.models.elements import RADON, electron_descriptors, require_elements_up_to
 from headstart.models.graph import Graph, GraphNetwork
 from headstart.models.harmonics import harmonics
-from headstart.models.kernels.convolution import Term, convolve_blocks, convolve_in_torch
+from headstart.models.kernels.convolution import Term
 from headstart.models.kernels.layers import apply
-from headstart.models.kernels.linear import linear
 from headstart.models.spookynet.attention import attention
 from headstart.models.spookynet.blocks import ElectronicEmbedding, Residuals, orthogonal
 from headstart.models.spookynet.invariants import invariants
@@ -75,12 +75,11 @@ class SpookyNet(GraphNetwork):
             projection, table = torch.zeros_like(projection), torch.zeros_like(table)
         self.descriptor_projection = nn.Parameter(projection)
         self.element_table = nn.Parameter(table)
-        self.charge = ElectronicEmbedding(features, 2, fast=fast)
-        self.spin = ElectronicEmbedding(features, 1, fast=fast)
+        self.charge = ElectronicEmbedding(features, 2)
+        self.spin = ElectronicEmbedding(features, 1)
         self.basis = BernsteinBasis(settings.radial_functions, settings.cutoff)
         self.interactions = nn.ModuleList(
-            Interaction(features, settings.radial_functions, fast=fast)
-            for _ in range(settings.interactions)
+            Interaction(features, settings.radial_functions) for _ in range(settings.interactions)
         )
         self.readout = nn.Parameter(orthogonal(1, features)[0])
         self.element_bias = nn.Parameter(torch.zeros(RADON + 1))
@@ -134,21 +133,20 @@ class BernsteinBasis(nn.Module):
 class Interaction(nn.Module):
     """One module: the atoms' next state, and its contribution to the output."""
 
-    def __init__(self, features: int, radial_functions: int, *, fast: bool) -> None:
+    def __init__(self, features: int, radial_functions: int) -> None:
         super().__init__()
-        self.fast = fast
-        self.before = Residuals(features, fast=fast)
+        self.before = Residuals(features)
         # What an atom keeps; what it sends for l = 0, 1 and 2; its query, key and value.
-        self.branches = Residuals(features, [True] * 4 + [False] * 3, fast=fast)
+        self.branches = Residuals(features, [True] * 4 + [False] * 3)
         self.radial = nn.Parameter(
             torch.cat([orthogonal(features, radial_functions) for _ in range(3)])
         )
         self.projections = nn.Parameter(
             torch.stack([orthogonal(2 * features, features) for _ in range(2)])
         )
-        self.local = Residuals(features, [False], fast=fast)
-        self.after = Residuals(features, fast=fast)
-        self.output = Residuals(features, [True], fast=fast)
+        self.local = Residuals(features, [False])
+        self.after = Residuals(features)
+        self.output = Residuals(features, [True])
 
     def forward(
         self, x: torch.Tensor, geometry: Geometry, batch: Graph
@@ -156,18 +154,12 @@ class Interaction(nn.Module):
         h = self.before(x).squeeze(0)
         own, sent, attended = self.branches(h).split([1, 3, 3])
         sent = sent.transpose(0, 1)
-        if self.fast:
-            filters = linear(geometry.basis, self.radial).unflatten(1, (3, -1))
-            received = convolve_blocks(
-                [sent], filters, batch.pairs, geometry.harmonics, _TERMS, _BLOCKS
-            )
+        filters = ops.linear(geometry.basis, self.radial).unflatten(1, (3, -1))
+        received = ops.convolve([sent], filters, batch.pairs, geometry.harmonics, _TERMS, _BLOCKS)
+        if ops.on_kernels(x):
             near = apply(invariants, self.projections, *received)
             far = apply(attention, attended, batch.offsets)
         else:
-            filters = (geometry.basis @ self.radial.T).unflatten(1, (3, -1))
-            received = convolve_in_torch(
-                [sent], filters, batch.pairs, geometry.harmonics, _TERMS, _BLOCKS
-            )
             near = self._invariants(*received)
             far = _padded_attention(attended, batch)
         local = self.local(own.squeeze(0) + near).squeeze(0)
