@@ -7,6 +7,7 @@ from headstart.errors import InputError
 from headstart.molecules.composition_fit import CompositionFit
 from headstart.molecules.dataset import load_dataset
 from headstart.molecules.draws import draw_order, settle
+from headstart.molecules.reactions import read_reactions
 from headstart.molecules.settings import DataSettings
 from tests.conftest import GSCDB, GSCDB_SPLIT
 from tests.molecules.helpers import EXAMPLE, baseline_of, load_file, split_of
@@ -41,7 +42,7 @@ def test_the_example_data(tmp_path):
 @pytest.fixture(scope="module")
 def gscdb(tmp_path_factory):
     folder = tmp_path_factory.mktemp("gscdb")
-    data = DataSettings(molecules="molecules.extxyz.gz", unit="hartree")
+    data = DataSettings(molecules="molecules.extxyz.gz", unit="hartree", reactions="reactions.csv")
     return folder, load_dataset(data, GSCDB, folder), GSCDB_SPLIT
 
 
@@ -64,6 +65,15 @@ def test_gscdb_agrees_with_an_independent_count(gscdb):
     assert fit_error(dataset, dataset.energy_kcal, whole_pool, split.test) == pytest.approx(
         41, abs=1
     )
+
+
+def test_gscdb_has_its_reactions_in_the_test_set(gscdb):
+    folder, dataset, settings = gscdb
+    reactions, test = read_reactions(dataset, GSCDB), split_of(folder, dataset, **settings).test
+    scored = list(reactions.within(test))
+    assert (len(reactions), len(scored)) == (354, 339)
+    ids = dataset.molecules.ids[test][list(scored[0].structures)].tolist()
+    assert (ids, scored[0].coefficients) == (["Amino20x4_ALA_xag", "Amino20x4_ALA_xac"], (-1, 1))
 
 
 def test_gscdb_settles_on_its_own_column_with_small_draws_that_fit(gscdb):
