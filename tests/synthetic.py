@@ -21,12 +21,13 @@ from headstart.results.description import (
     WorkedExample,
 )
 from headstart.results.schema import Results, Run
-from headstart.results.scores import scorer
+from headstart.results.scores import hardest, scorer
 from headstart.training.protocol import Protocol
 
 VALIDATION = 50
 ELEMENTS = ("H C", "H C O", "H C N O", "H C O", "H C N", "H C O S")
 DRAWN = 10
+DEVIATION = Deviation(reason="A synthetic reason.", protocol={"learning_rate": 2e-3})
 
 
 def rich_results(**changes):
@@ -73,7 +74,7 @@ def synthetic_results(
     """
     random = np.random.default_rng(random_seed)
     molecules = np.arange(test_structures) // conformers
-    protocol = Protocol().model_dump()
+    protocol = Protocol(min_steps=0).model_dump()
     controls = (
         Control(name="shared", model="m1", target=targets[-1], size=sizes[0]),
         Control(name="borrowed", model="m0", protocol="m1", target=targets[0], size=sizes[-1]),
@@ -148,28 +149,31 @@ def synthetic_results(
             "baseline_cpu_seconds": price and price * labels,
             "eval_cpu_seconds": 0.001 * test_structures,
             "early_stopped": bool(random.random() < 0.2),
+            "epochs": protocol["epochs"],
             "labels": labels if detailed else None,
             "label_cpu_seconds": None if label_seconds is None else label_seconds * labels,
         }
         if detailed and int(architecture) < max(models - 1, 1):
             values |= _history(run, level, values["early_stopped"])
+        deviates = deviation and (run.model, run.variant) in (("m1", "main"), ("m0", "borrowed"))
         runs.append(
             Run(
                 **run._asdict(),
                 **score(errors),
                 **values,
                 errors=errors,
-                epochs=60,
                 parameters=100_000 * (1 + int(width or 0)) + 1000 * int(architecture),
                 path="fast",
                 processor="Synthetic processor",
-                protocol=protocol,
+                protocol=protocol | (DEVIATION.protocol if deviates else {}),
                 versions={"headstart": "0"},
                 key=f"key-{run}",
             )
         )
     if detailed and public:
-        drawings = [_ring(place, test_set.heavy_atoms[place]) for place in _hardest(runs)]
+        scored = Results(description, tuple(runs))
+        places = sorted({place for t in targets for place in hardest(scored, t, DRAWN)})
+        drawings = [_ring(place, test_set.heavy_atoms[place]) for place in places]
         description = description.model_copy(update={"drawings": tuple(drawings)})
     return Results(description, tuple(sorted(runs, key=lambda run: run.id)))
 
@@ -184,7 +188,6 @@ _CITATION = {
 
 
 def _models(count, configurations, deviation):
-    deviating = Deviation(reason="A synthetic reason.", protocol={"learning_rate": 2e-3})
     return [
         ModelInfo(
             id=f"m{m}",
@@ -193,7 +196,7 @@ def _models(count, configurations, deviation):
             needs_baseline=m == count - 1,
             reads="charges" if m == count - 1 else None,
             tuned=m == count - 1,
-            deviation=deviating if deviation and m == 1 else None,
+            deviation=DEVIATION if deviation and m == 1 else None,
         )
         for m in range(count)
     ] + [
@@ -278,25 +281,16 @@ def _reaction(number, test_structures, public):
 
 def _history(run, level, early_stopped):
     """A run that stopped early had levelled off. Of the others, the larger ones still improve."""
-    shares = np.arange(1, 13) / 12
+    epochs = 6 * np.arange(1, 9 if early_stopped else 11)
+    shares = epochs / 60
     settled = early_stopped or run.train_size < 1000
     errors = level * (0.9 + (np.exp(-14 * shares) * 3 if settled else 1 / shares - 1))
     return {
-        "history_steps": (shares * 12 * math.ceil(run.train_size / 4)).round().astype(int).tolist(),
+        "history_steps": (epochs * math.ceil(run.train_size / 16)).tolist(),
+        "epochs": int(epochs[-1]),
         "history_mae": errors.tolist(),
         "validation_mae": float(errors.min()),
     }
-
-
-def _hardest(runs):
-    """For each target, the places where the models' largest runs err most."""
-    places = set()
-    for target in {run.target for run in runs}:
-        own = [run for run in runs if run.target == target and run.variant == "main"]
-        largest = {run.model: run.train_size for run in sorted(own, key=lambda r: r.train_size)}
-        errors = [np.abs(run.errors) for run in own if run.train_size == largest[run.model]]
-        places.update(np.argsort(-np.mean(errors, axis=0))[:DRAWN].tolist())
-    return sorted(places)
 
 
 def _ring(place, heavy_atoms):
