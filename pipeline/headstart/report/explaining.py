@@ -5,7 +5,6 @@ from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
 from headstart.report.quantity import Name, Quantity, Range, Verdict
-from headstart.results.description import MAIN
 
 _RUNS_NAMED, _LINES_SHOWN, _LONGEST_SUM = 3, 8, 120
 
@@ -18,8 +17,8 @@ def _first_lines(lines: Sequence[str]) -> list[str]:
 def _runs(quantity: Quantity) -> str:
     seeds = defaultdict(list)
     for run in quantity.runs:
-        control = "" if run.variant == MAIN else f"/{run.variant}"
-        seeds[f"{run.model}/{run.target}/{run.train_size}{control}"].append(str(run.seed))
+        model, target, size, seed, *control = str(run).split("/")
+        seeds["/".join([model, target, size, *control])].append(seed)
     points = [
         f"{point} (seed{'s' * (len(numbers) > 1)} {', '.join(numbers)})"
         for point, numbers in seeds.items()

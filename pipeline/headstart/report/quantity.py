@@ -8,9 +8,10 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, cast
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, SupportsIndex, cast
 
 from headstart.errors import InputError, suggest
+from headstart.units import same_kind
 
 if TYPE_CHECKING:
     from headstart.report.uncertainty import Estimate
@@ -157,8 +158,11 @@ class Quantity(float):
     def __hash__(self) -> int:
         return hash(self.value)
 
-    def __round__(self, decimals: int = 0) -> Quantity:  # type: ignore[override]
-        return replace(self, decimals=decimals, digits=None)
+    def __round__(self, decimals: SupportsIndex | None = None) -> Any:
+        if decimals is None:
+            return round(self._exact())
+        value, places = round(self._exact(), decimals), operator.index(decimals)
+        return replace(self, value=value, decimals=places, digits=None, estimate=None, spoken=False)
 
     def _exact(self) -> float:
         if self.bound:
@@ -274,10 +278,9 @@ def refuse_mixed_percent(left: object, right: object) -> None:
 
 def _unit_of(operation: object, left: Quantity, right: Quantity) -> str:
     refuse_mixed_percent(left, right)
-    if operation in (operator.add, operator.sub) or {left.unit, right.unit} == {
-        CORE_HOURS,
-        GPU_HOURS,
-    }:
+    if operation in (operator.add, operator.sub) or (
+        left.unit != right.unit and same_kind(left.unit, right.unit)
+    ):
         return _shared_unit(left, right)
     # Scaling keeps the unit, so that twice a GPU-hour is still no core-hour.
     left_unit, right_unit = (part.unit.removesuffix("×") for part in (left, right))

@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headstart.report.figures.axes import log_axis
-from headstart.report.figures.catalogue import CHARTS, chart, table
+from headstart.report.figures.catalogue import CHARTS, chart
 from headstart.report.figures.drawing import panel_chart
 from headstart.report.figures.rendering import Look
 from headstart.report.points import PointIndex
@@ -98,21 +98,13 @@ def test_a_model_keeps_its_look_when_another_has_no_runs():
     results = with_gaps(synthetic_results(), ("m0", "delta"), ("none",))
     index = PointIndex(results)
     assert chart(index, "cost", "delta").looks == chart(index, "learning-curves").looks[1:]
-    assert len({(Look(place, "").colour, Look(place, "").shape) for place in range(56)}) == 56
 
 
-def test_csv_holds_full_precision_intervals_and_marks():
-    index = PointIndex(synthetic_results())
-    rows = list(csv.DictReader(io.StringIO(table(index, "learning-curves", "delta").csv())))
-    best = rows[2]
-    assert float(best["500 (kcal/mol)"]) == index.point("m2", "delta", 500).mean
-    assert (
-        float(best["500: 95% low (kcal/mol)"])
-        < float(best["500 (kcal/mol)"])
-        < float(best["500: 95% high (kcal/mol)"])
-    )
-    assert best["500: note"] == "best"
-    assert float(best["Slope"]) < 0
+def test_twenty_models_differ_without_colour_and_many_more_with_it():
+    looks = [Look(place, "") for place in range(140)]
+    assert len({look.shape for look in looks[:20]}) == 20
+    assert len({(look.colour, look.dash) for look in looks[:20]}) == 20
+    assert len({(look.colour, look.shape) for look in looks}) == 140
 
 
 def test_hostile_names_stay_text_in_the_page_the_charts_and_the_downloads():

@@ -10,6 +10,7 @@ from headstart.report.figures import layout
 from headstart.report.figures.chart import Axis, Chart, Dot, Panel
 from headstart.report.figures.layout import FONT, FONT_SIZE, GRID, INK, LETTER
 from headstart.report.figures.rendering import Look
+from headstart.report.markup import one_line
 
 Row = dict[str, object]
 _LINE_NAMES = {"dashed": "Dashed line", "steps": "Stepped line"}
@@ -36,7 +37,7 @@ _STYLE: dict[str, Any] = {
 
 def _channel(axis: Axis, slanted: bool, **style: Any) -> dict[str, Any]:
     values = [value for value, _ in axis.ticks]
-    labels = [label for _, label in axis.ticks]
+    labels = [one_line(label) for _, label in axis.ticks]
     if slanted:
         labels = [layout.shortened(label, layout.SLANTED_LETTERS) for label in labels]
         style |= {"labelAngle": -45, "labelAlign": "right", "labelBaseline": "middle"}
@@ -59,7 +60,7 @@ def _channel(axis: Axis, slanted: bool, **style: Any) -> dict[str, Any]:
 
 def _dot_rows(panel: Panel, number: int, dot: Dot) -> list[Row]:
     """A row's `part` chooses its layer, and its `name` finds it again in the SVG."""
-    place: Row = {"x": dot.x, "y": dot.y, "series": dot.look.name}
+    place: Row = {"x": dot.x, "y": dot.y, "series": one_line(dot.look.name)}
     following = panel.dots[number + 1 : number + 2]
     quiet = panel.style == "lines" and any(other.look == dot.look for other in following)
     mark: Row = {
@@ -103,7 +104,7 @@ def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]
         return {
             "field": "series",
             "type": "nominal",
-            "scale": {"domain": [look.name for look in looks], "range": values},
+            "scale": {"domain": [one_line(look.name) for look in looks], "range": values},
             "legend": {"title": None, "labelLimit": 0, "symbolLimit": 0} if named else None,
         }
 

@@ -18,7 +18,7 @@ def _data_address(media_type: str, text: str) -> str:
 
 def _chart_html(chart: Chart) -> str:
     drawn = drawn_panels(chart)
-    file = svg_file(chart, drawn, columns=min(len(drawn), 2), captioned=True)
+    file = svg_file(chart, drawn, columns=min(len(drawn), 2))
     download = _data_address("image/svg+xml", file)
     return render("chart.html", chart=chart, drawn=drawn, layout=layout, download=download)
 

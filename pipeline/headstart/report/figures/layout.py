@@ -6,6 +6,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from headstart.report.figures.chart import Axis, Panel, Rule
+from headstart.report.markup import one_line
 
 WIDTH, HEIGHT = 380, 340
 FONT, FONT_SIZE = "Helvetica, Arial, Liberation Sans, sans-serif", 12.5
@@ -35,10 +36,11 @@ class RuleLabel(NamedTuple):
 
 
 def wrapped(text: str, width: float, letter: float = LETTER) -> list[str]:
-    return textwrap.wrap(text, int(width / letter), break_on_hyphens=False)
+    return textwrap.wrap(one_line(text), int(width / letter), break_on_hyphens=False)
 
 
 def shortened(text: str, letters: int) -> str:
+    text = one_line(text)
     return text if len(text) <= letters else f"{text[: letters - 1]}…"
 
 

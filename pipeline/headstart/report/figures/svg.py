@@ -68,7 +68,7 @@ def _tidied(element: Element, panel: Panel) -> list[Element]:
 def drawn_panels(chart: Chart) -> list[Drawn]:
     drawn = []
     for panel, pending in [(panel, plot(panel)) for panel in chart.panels]:
-        root = ElementTree.fromstring(one_line(pending.result()))
+        root = ElementTree.fromstring(pending.result())
         parts = [part for child in root for part in _tidied(child, panel)]
         markup = Markup("".join(ElementTree.tostring(part, encoding="unicode") for part in parts))
         title = wrapped(panel.title, WIDTH - 2 * _INSET, _TITLE_LETTER)
@@ -90,8 +90,9 @@ def _legend(labels: list[str], width: int) -> list[Key]:
     return keys
 
 
-def svg_file(chart: Chart, drawn: list[Drawn], columns: int, captioned: bool) -> str:
-    """With its legend. Unless it is `captioned`, its title and note are left to a caption."""
+def svg_file(chart: Chart, drawn: list[Drawn], columns: int, points: int | None = None) -> str:
+    """With its legend. One for a paper is `points` wide, and leaves title and note to a caption."""
+    captioned = points is None
     width = WIDTH * columns
     title = wrapped(chart.title, width - 2 * _INSET, 9) * captioned
     note = wrapped(chart.note, width - 2 * _INSET, _NOTE_LETTER) * captioned
@@ -106,6 +107,7 @@ def svg_file(chart: Chart, drawn: list[Drawn], columns: int, captioned: bool) ->
         drawn=drawn,
         layout=layout,
         columns=columns,
+        points=points,
         title=title,
         note=note,
         keys=keys,

@@ -56,6 +56,10 @@ class Cell:
         return (" to " if any(" " in end or "−" in end for end in ends) else "–").join(ends)
 
     @property
+    def bold(self) -> bool:
+        return self.mark in ("best", "frontier")
+
+    @property
     def meaning(self) -> str:
         return _MEANINGS.get(self.mark, "")
 
