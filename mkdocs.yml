@@ -1,7 +1,6 @@
 site_name: headstart
 docs_dir: site
 site_dir: build
-watch: [data/results.parquet] # not all of data/, where a running study writes checkpoints
 
 theme:
   name: material
@@ -35,6 +34,7 @@ markdown_extensions:
   - toc: { permalink: true }
   - headstart.report.extension:
       results: !ENV [HEADSTART_RESULTS, data/results.parquet]
+      build: !!python/object/apply:time.time [] # keeps Zensical from reusing stale pages
 
 nav:
   - Article: index.md

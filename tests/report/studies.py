@@ -96,9 +96,8 @@ def make_site(folder, results, article):
     settings = (ROOT / "mkdocs.yml").read_text()
     (folder / "mkdocs.yml").write_text(settings[: settings.index("\nnav:")])
     shutil.copy(ROOT / "site/results.md", folder / "site")
-    (folder / "site/index.md").write_text(article)
+    (folder / "site/index.md").write_text(article, "utf-8")
     write_results(folder / "data/results.parquet", results)
-    (folder / "site/results.parquet").symlink_to("../data/results.parquet")
     return folder
 
 

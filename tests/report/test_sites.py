@@ -65,8 +65,7 @@ def test_two_builds_give_the_same_pages_with_or_without_the_cache(built, site):
             assert filecmp.cmp(built / "build" / page, site / again / page, shallow=False)
 
 
-def test_a_prose_edit_draws_no_chart_and_the_download_needs_no_link(site):
-    (site / "site/results.parquet").unlink()
+def test_a_prose_edit_draws_no_chart(site):
     (site / "site/index.md").write_text(ARTICLE + "\nMore words.\n")
     done = build(site, python=["-X", "importtime"])
     imports = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}

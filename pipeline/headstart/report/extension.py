@@ -1,15 +1,8 @@
-"""The Markdown extension that binds pages, in MkDocs and in Zensical alike.
+"""The Markdown extension that binds pages, in MkDocs and in Zensical alike."""
 
-Nothing heavy is imported for a page that binds nothing, or whose rendering is cached.
-"""
-
-import filecmp
-import json
-import posixpath
-from dataclasses import dataclass
-from functools import lru_cache
+import re
+from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
 from xml.etree.ElementTree import Element
 
 from markdown import Extension, Markdown
@@ -18,165 +11,151 @@ from markdown.preprocessors import Preprocessor
 from markdown.treeprocessors import Treeprocessor
 
 from headstart.errors import InputError
-from headstart.files import file_digest
-from headstart.paths import CACHE, DOWNLOAD, RESULTS, TEMPLATES
-from headstart.report.binding.bound import fill_placeholders
-from headstart.report.binding.syntax import binds
+from headstart.paths import CACHE, RESULTS, TEMPLATES
+from headstart.report.binding.bound import Fault, Place, fill_formulas, fill_placeholders
+from headstart.report.binding.front_matter import entries, results_file
+from headstart.report.binding.syntax import FRONT_MATTER, binds, tokens
+from headstart.report.building import preview, studies
+from headstart.report.building.naming import UNNAMED, describe, escaped
+from headstart.report.building.page import SitePage
+from headstart.report.building.rendering import Renderer, Rendering, study_title
 from headstart.report.cache import Cache
 
-if TYPE_CHECKING:
-    from headstart.report.points import PointIndex
-
-RESULTS_PAGE = "results.md"
 _LAST = -100
+_CLASH = (
+    "a plugin, such as macros, took this tag before headstart could bind it. Give macros "
+    "`render_by_default: false` in mkdocs.yml, and `render_macros: true` to the pages that need it"
+)
 
 
-@dataclass(frozen=True)
-class _Page:
-    """Where a page stands, whichever generator is building it."""
-
-    root: Path
-    docs: Path
-    source: str
-    url: str
-    directory_urls: bool
-
-    def address(self, url: str) -> str:
-        relative = posixpath.relpath(f"/{url}", f"/{posixpath.dirname(self.url)}")
-        return relative + "/" * (url.endswith("/") or not url)
-
-    def links(self) -> dict[str, str]:
-        results = self.address("results/" if self.directory_urls else "results.html")
-        return {
-            "results": "" if self.source == RESULTS_PAGE else results,
-            "article": self.address("" if self.directory_urls else "index.html"),
-            "download": self.address(DOWNLOAD),
-        }
-
-
-def _locate(md: Markdown) -> _Page:
+def _page_of(md: Markdown, *, always_built: bool) -> SitePage | None:
     if "relpath" in md.treeprocessors:
-        mkdocs: Any = md.treeprocessors["relpath"]
-        config, source, url = mkdocs.config, mkdocs.file.src_uri, mkdocs.file.url
-        root = Path(config.config_file_path).parent
-    elif "rendering_context" in md.preprocessors:
-        zensical: Any = md.preprocessors["rendering_context"]
-        config, source, url = zensical.config, zensical.page.path, zensical.page.url
-        root = Path(config["root_dir"])
-    else:
-        raise InputError("headstart.report.extension works inside MkDocs and Zensical only.")
-    return _Page(root, root / config["docs_dir"], source, url, config["use_directory_urls"])
+        from headstart.report.building.in_mkdocs import MkDocsPage
+
+        return MkDocsPage.of(md.treeprocessors["relpath"])
+    if "rendering_context" in md.preprocessors:
+        from headstart.report.building.in_zensical import ZensicalPage
+
+        return ZensicalPage.of(md.preprocessors["rendering_context"], always_built=always_built)
+    return None
 
 
-def _offer_download(md: Markdown, page: _Page, results: Path) -> None:
-    """The download must be the very file that the numbers came from."""
-    if "relpath" in md.treeprocessors:
-        from mkdocs.structure.files import File
-
-        mkdocs: Any = md.treeprocessors["relpath"]
-        file = File(DOWNLOAD, None, mkdocs.config.site_dir, page.directory_urls)
-        file.abs_src_path = str(results)
-        if present := mkdocs.files.get_file_from_path(DOWNLOAD):
-            mkdocs.files.remove(present)
-        mkdocs.files.append(file)
-    elif not ((copy := page.docs / DOWNLOAD).is_file() and filecmp.cmp(copy, results, False)):
-        raise InputError(
-            f"{copy}: Zensical offers this file for download, so it must be a link to {results}, "
-            "or a copy of it."
-        )
+def _with_front_matter(text: str, written: str) -> str:
+    """The generator has cut it off. With it, and blank lines, every line has its own number."""
+    front_matter = FRONT_MATTER.match(written)
+    head = front_matter[0] if front_matter and not text.startswith(front_matter[0]) else ""
+    missing = written.rstrip().count("\n") - (head + text).rstrip().count("\n")
+    return head + "\n" * missing + text
 
 
-@lru_cache(maxsize=1)
-def _index(path: Path, digest: str) -> "PointIndex":
-    from headstart.report.points import load_index
+def _taken_tags(text: str, written: str, path: str) -> list[Fault]:
+    """Another plugin with Jinja's braces gets a page first, and prints its error in its place."""
+    if written.rstrip().endswith(text.rstrip()):
+        return []
+    gone = [t for t in tokens(written) if t.kind in ("value", "statement") and t.text not in text]
+    if not gone:
+        return []
+    from headstart.report.binding.sandbox import FUNCTIONS
 
-    index = load_index(path)
-    if file_digest(path) != digest:
-        raise InputError(f"{path}: it changed during the build. Build again.")
-    return index
+    ours = re.compile(rf"^{{%-?\s*claim\b|(?<![\w.])(?:{'|'.join(FUNCTIONS)})\(")
+    taken = [tag for tag in gone if ours.search(tag.text) or studies.is_results_page(tag.text)]
+    return [Fault(f"{t.text}: {_CLASH}", Place(path, t.line), t.column) for t in taken[:1]]
 
 
-def _render(page: _Page, text: str, results: Path) -> tuple[str, list[str]]:
-    """The bound Markdown, and the HTML of its figures."""
-    cache = Cache(page.root / CACHE)
-    digest = file_digest(results) if results.is_file() else ""
-    # The generator has cut off the front matter. Blank lines in its place keep line numbers true.
-    file = page.docs / page.source
-    whole = file.read_text("utf-8-sig") if file.is_file() else text
-    offset = max(whole.rstrip().count("\n") - text.rstrip().count("\n"), 0)
-
-    def make() -> str:
-        from headstart.report.binding.bind import bind
-        from headstart.report.markup import Links
-
-        path = f"{page.docs.name}/{page.source}"
-        bound = bind("\n" * offset + text, _index(results, digest), path, Links(**page.links()))
-        bound.raise_faults()
-        return json.dumps([bound.markdown, [figure.html(cache) for figure in bound.figures]])
-
-    markdown, figures = json.loads(cache.fetch([text, digest, page.links()], make))
-    return markdown, figures
+def _render(page: SitePage, text: str, default: Path, cache: Cache) -> Rendering:
+    written = page.source(page.name)
+    source = _with_front_matter(text, written)
+    if faults := _taken_tags(text, written, page.path):
+        return Rendering(preview.without_results(written), faults=faults)
+    renderer = Renderer(page.path, cache, page.has_own_typesetter)
+    if not binds(source):
+        return renderer.unbound(text, source)
+    named = [entry for entry in entries(source) if entry.key == "results"]
+    results = results_file(source, page.root, default)
+    try:
+        if isinstance(page.meta.get("results"), str) and not FRONT_MATTER.match(source):
+            raise InputError("put `results:` at the top of this page, between two lines of ---")
+        page.follow(results)
+        rendering = renderer.bound(source, results, studies.links(page, results, default))
+        page.offer(results, studies.download_of(results, page, default))
+    except InputError as error:
+        fault = Fault(str(error), Place(page.path, named[-1].line if named else 1))
+        return Rendering(preview.without_results(source), faults=[fault])
+    return rendering
 
 
 class _Binder(Preprocessor):
-    def __init__(self, md: Markdown, results: str) -> None:
+    def __init__(self, md: Markdown, results: str, always_built: bool) -> None:
         super().__init__(md)
-        self.results = results
+        self.results, self.always_built = results, always_built
 
     def run(self, lines: list[str]) -> list[str]:
-        text = "\n".join(lines)
-        markdown, figures = self._bound(text) if binds(text) else (text, [])
-        self.md.treeprocessors.register(_LastStep(self.md, figures), "headstart", _LAST)
-        return markdown.split("\n")
-
-    def _bound(self, text: str) -> tuple[str, list[str]]:
-        try:
-            page = _locate(self.md)
-            results = page.root / self.results
-            rendered = _render(page, text, results)
-            _offer_download(self.md, page, results)
-        except InputError as error:
-            from mkdocs.exceptions import PluginError  # the one kind shown without a traceback
-
-            raise PluginError(str(error)) from None
-        return rendered
+        text = "\n".join(lines).replace("\r\n", "\n")
+        if not (page := _page_of(self.md, always_built=self.always_built)):
+            if binds(text):
+                raise InputError(
+                    "headstart.report.extension binds inside MkDocs and Zensical only."
+                )
+            return lines  # a plugin converts a snippet of its own
+        default, cache = page.root / self.results, Cache(page.root / CACHE)
+        rendering = _render(page, text, default, cache)
+        if rendering.faults:
+            page.report(rendering.faults)
+        page.meta.update({key: escaped(value) for key, value in rendering.meta.items()})
+        site_name = page.config["site_name"]
+        if site_name == UNNAMED:
+            with suppress(InputError):  # a page that needs the file says what is wrong with it
+                page.follow(default)
+                page.name_site(site_name := escaped(study_title(default, cache)))
+        finisher = _Finisher(self.md, page, rendering, site_name)
+        self.md.treeprocessors.register(_LastStep(self.md, finisher), "headstart", _LAST)
+        return rendering.markdown.split("\n")
 
 
 class _Finisher(Postprocessor):
     """Puts in the figures, and the site's styles and script, so that a study keeps no copy."""
 
-    def __init__(self, md: Markdown, figures: list[str]) -> None:
+    def __init__(self, md: Markdown, page: SitePage, rendering: Rendering, site_name: str) -> None:
         super().__init__(md)
-        self.figures = figures
+        self.page, self.rendering, self.site_name = page, rendering, site_name
 
     def run(self, text: str) -> str:
-        style, script = (
-            (TEMPLATES / "assets" / name).read_text("utf-8") for name in ("page.css", "page.js")
-        )
-        body = fill_placeholders(text, self.figures)
+        describe(self.page.meta, text, self.site_name)
+        text = fill_formulas(text, self.rendering.formulas.__getitem__)
+        text = preview.in_place(text, self.rendering.faults)
+        body = fill_placeholders(text, self.rendering.figures)
+        style, script = (_assets(f"page.{kind}", f"site.{kind}") for kind in ("css", "js"))
         return f"<style data-hs-asset>{style}</style>{body}<script data-hs-asset>{script}</script>"
+
+
+def _assets(*names: str) -> str:
+    return "".join((TEMPLATES / "assets" / name).read_text("utf-8") for name in names)
 
 
 class _LastStep(Treeprocessor):
     """Adds the finisher only now, as headings go through the postprocessors earlier."""
 
-    def __init__(self, md: Markdown, figures: list[str]) -> None:
+    def __init__(self, md: Markdown, finisher: _Finisher) -> None:
         super().__init__(md)
-        self.finisher = _Finisher(md, figures)
+        self.finisher = finisher
 
     def run(self, root: Element) -> None:
         self.md.postprocessors.register(self.finisher, "headstart", _LAST)
 
 
 class HeadstartExtension(Extension):
-    def __init__(self, **settings: str) -> None:
-        self.config = {"results": [str(RESULTS), "The results file, from mkdocs.yml"]}
+    def __init__(self, **settings: object) -> None:
+        self.config = {
+            "results": [str(RESULTS), "The results file, from mkdocs.yml"],
+            "build": [0, "Differs for each build, which turns Zensical's own cache off"],
+        }
         super().__init__(**settings)
 
     def extendMarkdown(self, md: Markdown) -> None:  # noqa: N802
+        binder = _Binder(md, self.getConfig("results"), bool(self.getConfig("build")))
         # Before snippets (32) and fenced code (31), which would move the lines.
-        md.preprocessors.register(_Binder(md, self.getConfig("results")), "headstart", 40)
+        md.preprocessors.register(binder, "headstart", 40)
 
 
-def makeExtension(**settings: str) -> HeadstartExtension:  # noqa: N802
+def makeExtension(**settings: object) -> HeadstartExtension:  # noqa: N802
     return HeadstartExtension(**settings)

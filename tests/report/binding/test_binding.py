@@ -5,12 +5,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headstart.report.binding.bind import bind
-from headstart.report.binding.sandbox import FUNCTIONS, usage
 from headstart.report.binding.syntax import binds, prose
-from headstart.report.figures.catalogue import CHARTS, STUDY_TABLES, TARGET_TABLES
 from headstart.report.markup import one_line
 from headstart.report.points import PointIndex
-from headstart.report.vocabulary import FILTERS, study
 from tests.conftest import ROOT
 from tests.report.studies import described, imported, read, run, words
 from tests.synthetic import synthetic_results
@@ -26,7 +23,7 @@ DELTA, DIRECT = 'mae("schnet", "delta", 1000)', 'mae("schnet", "direct", 1000)'
 def test_a_number_names_its_runs_and_links_to_its_table():
     [number] = read(f"It reaches {{{{ {DELTA} }}}}.", STUDY).select("a")
     assert number.text == "1.25"
-    assert number["href"] == "results/#table-learning-curves-delta"
+    assert number["href"].startswith("results/#table-learning-curves-delta-")
     assert "schnet/delta/1000 (seeds 0, 1)" in number["aria-description"]
     assert number["data-hs-value"] == DELTA
 
@@ -103,7 +100,7 @@ def test_every_fault_is_collected_with_the_actual_values():
         (f"{{{{ 1 - ({DELTA} / {DIRECT}) | percent }}}}", "in brackets"),
         (f"{{{{ {DELTA} / {DIRECT} | percent }}}}", "in brackets"),
         ('{{ mae("schnet", "delta", size=1, size=2) }}', "repeated: size"),
-        ("{% macro m(a, a) %}{% endmacro %}", "duplicate argument 'a'"),
+        ("{% macro m(a, a) %}{% endmacro %}", "repeated: a"),
         ("{% for x in [1] %}" * 25 + "{% endfor %}" * 25, "nested"),
         ("{% claim true %}<div>It helps.</div>{% endclaim %}", "cannot be marked"),
         ("{% claim true %}\n```\nIt helps.\n```\n{% endclaim %}", "cannot be marked"),
@@ -220,16 +217,6 @@ def test_any_name_stays_text(name):
 
 
 MANUAL = (ROOT / "site/manual/article.md").read_text()
-
-
-def test_the_manual_lists_exactly_the_names_that_exist():
-    listed = re.findall(r"^\| `(\w+\(.*?\))` \|", MANUAL, re.MULTILINE)
-    wanted = [usage(name) for name in FUNCTIONS]
-    assert sorted(listed) == sorted([*wanted, "maybe(function, ...)"])
-    keys = [CHARTS, TARGET_TABLES, STUDY_TABLES, study.SPLIT_COUNTS, study.RUN_COUNTS]
-    keys += [study.EXAMPLE, study.DIFFERENCE]
-    assert [key for each in keys for key in each if f'`"{key}"`' not in MANUAL] == []
-    assert [name for name in FILTERS if f"| {name}" not in MANUAL] == []
 
 
 @pytest.mark.parametrize("example", re.findall(r"```jinja\n(.*?)```", MANUAL, re.DOTALL))

@@ -1,13 +1,12 @@
 """What a page's tags may touch. Notes come from a results file, which anyone may have written."""
 
 import inspect
-import re
 from collections.abc import Callable
 from dataclasses import dataclass
-from types import CodeType
+from difflib import get_close_matches
 from typing import Any, NoReturn
 
-from jinja2 import StrictUndefined, TemplateSyntaxError
+from jinja2 import StrictUndefined, TemplateRuntimeError, UndefinedError
 from jinja2.environment import TemplateModule
 from jinja2.runtime import Context, LoopContext, Macro
 from jinja2.sandbox import ImmutableSandboxedEnvironment
@@ -19,12 +18,13 @@ from headstart.report.binding.printer import TagPrinter
 from headstart.report.figures.catalogue import chart, table
 from headstart.report.markup import Html
 from headstart.report.points import PointIndex
-from headstart.report.quantity import Name, Quantity
+from headstart.report.quantity import Name, Quantity, refuse_mixed_percent
 from headstart.report.results_page import PageHelpers
 from headstart.report.vocabulary import QUANTITIES
 from headstart.report.vocabulary.accuracy import Result
 
 FUNCTIONS: dict[str, Callable[..., object]] = QUANTITIES | {"table": table, "chart": chart}
+_QUOTES = "Text, such as a model's id, goes in quotes."
 _PLAIN = (str, int, float, tuple, list, dict)
 _OPEN = (*_PLAIN, LoopContext, Namespace, Cycler, TemplateModule, PageHelpers, Result, Name)
 
@@ -39,6 +39,12 @@ def _parts(owner: object) -> list[str]:
 
 
 class Sandbox(ImmutableSandboxedEnvironment):
+    intercepted_binops = frozenset("+-*/")
+
+    def call_binop(self, context: Context, operator: str, left: Any, right: Any) -> Any:
+        refuse_mixed_percent(left, right)
+        return super().call_binop(context, operator, left, right)
+
     def is_safe_attribute(self, obj: Any, attr: str, value: Any) -> bool:
         listed = attr in _parts(obj) or (isinstance(obj, _OPEN) and not isinstance(obj, Quantity))
         return listed and super().is_safe_attribute(obj, attr, value)
@@ -48,33 +54,24 @@ class Sandbox(ImmutableSandboxedEnvironment):
         answer = super().call(context, function, *args, **kwargs)
         return Html(answer) if isinstance(function, Macro) else answer
 
-    def _compile(self, source: str, filename: str) -> CodeType:
-        """Jinja leaves some mistakes, such as a repeated argument, for Python to find."""
-        try:
-            return super()._compile(source, filename)
-        except SyntaxError as error:
-            # The generated code ends with pairs of a template's line and its own.
-            pairs = re.findall(r"(\d+)=(\d+)", source.rpartition("debug_info")[2])
-            lines = [int(own) for own, python in pairs if int(python) <= (error.lineno or 0)]
-            message = re.sub(r"\bl_\d+_", "", error.msg)
-            raise TemplateSyntaxError(message, [1, *lines][-1], filename, filename) from None
-
 
 class Unknown(StrictUndefined):
     """Fails on any use, and names the nearest thing that exists."""
 
-    def _fail_with_undefined_error(self, *args: Any, **kwargs: Any) -> NoReturn:
-        name, owner = str(self._undefined_name), self._undefined_obj
-        if self._undefined_hint:
-            raise InputError(self._undefined_hint)
-        if owner is not missing:
-            raise InputError(f"there is no part {name!r}. {suggest(name, _parts(owner))}")
-        if not (hint := suggest(name, FUNCTIONS)).startswith("Did"):
-            hint = "Text, such as a model's id, goes in quotes."
-        raise InputError(f"unknown name {name!r}. {hint}")
-
-    __call__ = __str__ = __bool__ = __iter__ = __eq__ = __ne__ = _fail_with_undefined_error
-    __hash__ = _fail_with_undefined_error
+    def __init__(
+        self,
+        hint: str | None = None,
+        obj: Any = missing,
+        name: str | None = None,
+        exc: type[TemplateRuntimeError] = UndefinedError,
+    ) -> None:
+        if not hint and obj is not missing:
+            hint = f"there is no part {name!r}. {suggest(str(name), _parts(obj))}"
+        elif not hint:
+            nearest = get_close_matches(str(name).lower(), FUNCTIONS, n=1)
+            cure = suggest(nearest[0], nearest) if nearest else _QUOTES
+            hint = f"unknown name {name!r}. {cure}"
+        super().__init__(hint, obj, name, exc)
 
 
 def usage(name: str) -> str:

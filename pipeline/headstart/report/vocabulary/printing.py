@@ -71,7 +71,10 @@ def percent(value: object, count: int = 0) -> object:
         if share.unit == "%":
             raise InputError("this is a percentage already")
         if read_unit(share.unit):
-            raise InputError(f"this is in {share.unit}, and only a share makes a percentage")
+            raise InputError(
+                f"this is in {share.unit}, and only a share makes a percentage. Put the whole "
+                "calculation in brackets, as in (1 - a / b) | percent"
+            )
         return replace(share, value=share.value * 100, unit="%", estimate=None)
 
     return decimals(_each(value, scaled), count)

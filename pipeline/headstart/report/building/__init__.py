@@ -1,0 +1,1 @@
+"""Fits bound pages into the site that MkDocs or Zensical builds."""

@@ -1,0 +1,96 @@
+"""MkDocs. The extension joins its plugins unasked, so that mkdocs.yml needs only one entry."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import click
+from mkdocs.livereload import LiveReloadServer
+from mkdocs.plugins import BasePlugin
+from mkdocs.structure.files import File, Files
+from mkdocs.structure.pages import Page
+
+from headstart.report.binding.bound import Fault
+from headstart.report.building.not_found import make_portable
+from headstart.report.building.page import SitePage, relative
+from headstart.report.building.preview import Watcher, fault_list
+
+_PLUGIN = "headstart"
+_WATCHER = Watcher()  # outlives the configuration, which the preview reads anew for each build
+
+
+class _Plugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
+    def __init__(self) -> None:
+        self.faults: dict[Fault, str] = {}
+        """Each with the source of its page."""
+
+    def on_page_context(self, context: Any, /, *, page: Page, **_: Any) -> None:
+        if self.faults:  # on every page, as any of them may be the one that is open
+            page.content = fault_list(self.faults) + (page.content or "")
+
+    def on_post_build(self, *, config: Any) -> None:
+        if not config.site_url:
+            make_portable(Path(config.site_dir))
+
+    def on_serve(self, server: LiveReloadServer, /, **_: Any) -> None:
+        server.watch(str(_WATCHER.start()))
+
+
+@dataclass(frozen=True)
+class MkDocsPage(SitePage):
+    file: File
+    files: Files
+
+    @classmethod
+    def of(cls, link_resolver: Any) -> "MkDocsPage":
+        config, file = link_resolver.config, link_resolver.file
+        if _PLUGIN not in config.plugins:
+            config.plugins[_PLUGIN] = _Plugin()
+        root = Path(config.config_file_path).parent
+        return cls(root, config, file.src_uri, file.page.meta, file, link_resolver.files)
+
+    @property
+    def is_previewed(self) -> bool:
+        command = click.get_current_context(silent=True)
+        return command is not None and command.command.name == "serve"
+
+    def _file(self, name: str) -> File | None:
+        # Not `get_file_from_path`, which under the i18n plugin picks a translation.
+        return self.file if name == self.name else self.files.src_uris.get(name)
+
+    def source(self, name: str) -> str:
+        file = self._file(name)
+        return file.content_string if file else ""
+
+    def pages(self) -> list[str]:
+        return [file.src_uri for file in self.files.documentation_pages()]
+
+    def address(self, name: str) -> str:
+        file = self._file(name) if name.endswith(".md") else None
+        return relative(file.url if file else name, self.file.url)
+
+    def follow(self, results: Path) -> None:
+        if self.is_previewed and str(results) not in self.config.watch:
+            _WATCHER.add(results)
+
+    def offer(self, results: Path, download: str) -> None:
+        file = File(download, None, self.config.site_dir, self.config.use_directory_urls)
+        file.abs_src_path = str(results)
+        if present := self.files.src_uris.get(download):
+            self.files.remove(present)
+        self.files.append(file)
+
+    def name_site(self, name: str) -> None:
+        self.config.site_name = name
+
+    def report(self, faults: Sequence[Fault]) -> None:
+        if not self.is_previewed:
+            return super().report(faults)
+        known = self.config.plugins[_PLUGIN].faults
+        for fault in faults:
+            if fault not in known:
+                # Not logged: MkDocs counts what is, and a strict site would stop after all.
+                click.echo(f"{click.style('ERROR', fg='red')}   -  {fault}", err=True)
+                known[fault] = self.source(self.name) if fault.place.path == self.path else ""
+        return None
