@@ -164,6 +164,7 @@ def synthetic_results(
                 errors=errors,
                 parameters=100_000 * (1 + int(width or 0)) + 1000 * int(architecture),
                 path="fast",
+                settings=next(model.settings for model in described if model.id == run.model),
                 processor="Synthetic processor",
                 protocol=protocol | (DEVIATION.protocol if deviates else {}),
                 versions={"headstart": "0"},
