@@ -3,7 +3,7 @@
     python -m tests.benchmarks.publishing [--repeats N]
 
 The studies are synthetic. The peer is handed every statistic ready-made, and reads no results
-file: it only draws the charts and prints the tables and numbers.
+file: it only draws the charts and prints the tables and numbers. Seconds are wall time.
 """
 
 import argparse
@@ -23,9 +23,10 @@ from tests.synthetic import synthetic_results
 
 SIZES = (100, 250, 500, 1000, 2500, 5000)
 STUDIES = {
-    "168 runs × 5,000 errors": {"test_structures": 5000, "repeat_up_to": 1000},
+    "168 runs × 5,000 errors": {"test_structures": 5000, "repeat_up_to": 1000, "conformers": 2},
     "216 runs × 49,235 errors": {"test_structures": 49_235, "conformers": 5},
 }
+PANEL_PARTS = ("title", "note", "style", "x", "y", "rules")
 NUMBERS = [f'{{{{ mae("m{m}", "delta", {size}) }}}}' for m in range(5) for size in SIZES[:4]]
 ARTICLE = f"""# An article
 
@@ -44,14 +45,20 @@ def panel(given):
         for kind, name, axis in ((alt.X, "x", given["x"]), (alt.Y, "y", given["y"]))
     )
     base = alt.Chart(pd.DataFrame(given["dots"])).encode(x, y, color="model:N")
-    layers = [base.mark_line(), base.mark_point(filled=True).encode(shape="model:N")]
-    if "low" in given["dots"][0]:
+    layers = [base.mark_line()] * (given["style"] != "marks")
+    if given["style"] != "lines":
+        layers.append(base.mark_point(filled=True).encode(shape="model:N"))
+    if any("low" in dot for dot in given["dots"]):
         layers.append(base.mark_rule().encode(y="low:Q", y2="high"))
     if given["guide"]:
         corners = pd.DataFrame(given["guide"], columns=["x", "y"])
         layers.append(alt.Chart(corners).mark_line(color="grey").encode(x, y))
+    if given["rules"]:
+        rules = alt.Chart(pd.DataFrame(given["rules"], columns=["label", "y"])).encode(y)
+        layers += [rules.mark_rule(), rules.mark_text(dy=-8).encode(text="label")]
     stream = io.StringIO()
-    alt.layer(*layers, title=given["title"]).save(stream, format="svg")
+    title = alt.Title(given["title"], subtitle=given["note"])
+    alt.layer(*layers, title=title).save(stream, format="svg")
     return stream.getvalue()
 
 def define_env(env):
@@ -80,7 +87,7 @@ def ready_made(figure):
     return {
         "panels": [
             {
-                **{name: getattr(panel, name) for name in ("title", "x", "y")},
+                **{name: getattr(panel, name) for name in PANEL_PARTS},
                 "guide": panel.guide and panel.guide.corners,
                 "dots": [
                     {"model": dot.look.name, "x": dot.x, "y": dot.y}
@@ -138,23 +145,25 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--repeats", type=int, default=3)
     repeats = parser.parse_args().repeats
-    print("| Study | Build | Ours, CPU s | Peer, CPU s | Peer ÷ ours (range) | By wall | Target |")
-    print("|---|---|--:|--:|--:|--:|--:|")
+    print("| Study | Build | Ours, s | Peer, s | Peer ÷ ours (range) | By CPU time |")
+    print("|---|---|--:|--:|--:|--:|")
     for name, shape in STUDIES.items():
-        results = synthetic_results(models=6, sizes=SIZES, **shape)
+        results = synthetic_results(
+            models=6, sizes=SIZES, label_seconds=120.0, detailed=True, **shape
+        )
         with tempfile.TemporaryDirectory() as folder:
             ours = make_site(Path(folder, "ours"), results, ARTICLE)
             peer = make_peer(Path(folder, "peer"), results)
-            for work, first, target in (("First", True, 1 / 1.5), ("After a prose edit", False, 2)):
+            for work, first in (("First", True), ("After a prose edit", False)):
                 pairs = [
                     (timed_build(ours, first), timed_build(peer, first)) for _ in range(repeats)
                 ]
                 cpu, wall = ([b[clock] / a[clock] for a, b in pairs] for clock in (0, 1))
-                mine, theirs = (median(pair[side][0] for pair in pairs) for side in (0, 1))
+                mine, theirs = (median(pair[side][1] for pair in pairs) for side in (0, 1))
                 print(
                     f"| {name} | {work} | {mine:.2f} | {theirs:.2f} "
-                    f"| {median(cpu):.2f} ({min(cpu):.2f}–{max(cpu):.2f}) "
-                    f"| {median(wall):.2f} | at least {target:.2f} |",
+                    f"| {median(wall):.2f} ({min(wall):.2f}–{max(wall):.2f}) "
+                    f"| {median(cpu):.2f} |",
                     flush=True,
                 )
 

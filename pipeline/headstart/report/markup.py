@@ -10,7 +10,7 @@ from markdown import markdown as convert
 
 from headstart.errors import InputError
 from headstart.paths import DOWNLOAD
-from headstart.report.explaining import claim_explanation, explanation
+from headstart.report.explaining import claim_explanation
 
 # Every ASCII sign that Markdown, one of its extensions, Jinja or HTML could give a meaning to.
 _ACTIVE = re.compile(r"""[!"#$&'()*+/:<=>@\[\\\]^_`{|}~]|(?<=-)-|(?<=\.)\.""")
@@ -21,7 +21,6 @@ _HTML_BLOCK = re.compile(r"</?(?:figure|div)\b")
 _TITLED = re.compile(r'(?:!!!|\?\?\?|===)[^"]*(?:"(.*)")?')
 _TABLE_RULE = re.compile(r"^(?=.*\|)(?=.*-)[ \t>|:-]+$", re.MULTILINE)
 _CELL = re.compile(r"(?:\\.|(`+).*?\1|[^|])+")
-origin = explanation
 
 
 @dataclass(frozen=True)

@@ -277,7 +277,6 @@ def refuse_mixed_percent(left: object, right: object) -> None:
 
 
 def _unit_of(operation: object, left: Quantity, right: Quantity) -> str:
-    refuse_mixed_percent(left, right)
     if operation in (operator.add, operator.sub) or (
         left.unit != right.unit and same_kind(left.unit, right.unit)
     ):

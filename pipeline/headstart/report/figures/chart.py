@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any, ClassVar, Literal, NamedTuple
+from typing import ClassVar, Literal, NamedTuple
 
 from headstart.report.figures.rendering import Look
 
@@ -87,8 +87,3 @@ class Chart:
     def has_marked(self) -> bool:
         """Whether the legend explains hollow marks."""
         return bool(self.marked) and any(dot.marked for each in self.panels for dot in each.dots)
-
-    def html(self, cache: Any = None) -> str:
-        from headstart.report.figures.html import figure_html
-
-        return figure_html(self, cache)

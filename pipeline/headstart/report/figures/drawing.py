@@ -144,7 +144,7 @@ def _plot(panel: Panel, looks: list[Look], legend: bool) -> Any:
     rows, margins = _rows(panel), layout.margins(panel)
     parts = {row["part"] for row in rows}
     layers = _layers(tuple(looks), any(dot.faint for dot in panel.dots), legend)
-    across = {"titleY": margins.bottom - 2 - layout.title_height(panel.x), "titleBaseline": "top"}
+    across = {"titleY": margins.bottom - 6 - layout.title_height(panel.x), "titleBaseline": "top"}
     up = {"titleX": 2 - margins.left, "titleBaseline": "top"}
     encoding: Any = {
         "x": {"field": "x", **_channel(panel.x, layout.is_slanted(panel), **across)},

@@ -66,7 +66,7 @@ def margins(panel: Panel) -> Margins:
         max((len(label) for _, label in axis.ticks), default=0) for axis in (panel.y, panel.x)
     )
     labels = min(longest, SLANTED_LETTERS) * LETTER * 0.72 + 8 if is_slanted(panel) else 12
-    return Margins(round(beside + 12 + max(widest, 4) * LETTER), 16, 8, round(under + 18 + labels))
+    return Margins(round(beside + 12 + max(widest, 4) * LETTER), 16, 8, round(under + 22 + labels))
 
 
 def rule_labels(panel: Panel) -> list[RuleLabel]:

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import zip_longest
-from typing import TYPE_CHECKING, Any, ClassVar, Literal, NamedTuple
+from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from headstart.report.figures.rendering import Look
 from headstart.report.quantity import Name, Quantity, Range
@@ -190,11 +190,6 @@ class Table:
         columns = [[name, *cells] for name, cells in self.stored_columns()]
         about: list[Stored] = ["About this table", " ".join([f"{self.title}.", *self.notes])]
         return csv_text(zip_longest(*columns, about))
-
-    def html(self, cache: Any = None) -> str:
-        from headstart.report.figures.html import figure_html
-
-        return figure_html(self, cache)
 
 
 def _identities(number: Quantity) -> list[object]:
