@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from headstart.commands import checking, computing, starting
+from headstart.commands import checking, computing, manuscript, starting
 from headstart.errors import InputError
 
 
@@ -22,7 +22,7 @@ class _Commands(click.Group):
 
 @click.group(
     cls=_Commands,
-    commands=[*starting.COMMANDS, *computing.COMMANDS, *checking.COMMANDS],
+    commands=[*starting.COMMANDS, *computing.COMMANDS, *checking.COMMANDS, *manuscript.COMMANDS],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="headstart")
