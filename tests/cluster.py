@@ -1,11 +1,11 @@
-"""A real Dask scheduler with two worker processes, on loopback."""
+"""A real Dask scheduler with worker processes, on loopback."""
 
 from distributed import LocalCluster
 
 
-def loopback_cluster():
+def loopback_cluster(workers=2):
     return LocalCluster(
-        n_workers=2,
+        n_workers=workers,
         threads_per_worker=1,
         host="127.0.0.1",
         scheduler_port=0,

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Literal, Protocol
 
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 """The environment of whatever does the work: the cores are shared out by processes."""
@@ -12,7 +12,13 @@ ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_
 class Crash:
     """Stands in for the result of a batch whose worker died."""
 
-    cause: str
+    kind: Literal["crashed", "out of memory"]
+    """What a results file may say of it."""
+    detail: str
+
+    @property
+    def cause(self) -> str:
+        return f"{self.kind}: {self.detail}"
 
 
 class BatchMap(Protocol):

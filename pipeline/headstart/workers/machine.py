@@ -3,14 +3,34 @@
 import ctypes
 import os
 import platform
-from collections.abc import Iterable
-from importlib.metadata import version
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
+from headstart.errors import InputError
 from headstart.files import fingerprint
 from headstart.workers.batches import ONE_THREAD
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
+_KERNELS = "NUMBA_CACHE_DIR"
+
+
+def require_supported_system() -> None:
+    """Workers are process groups that inherit a socket, and Windows has neither."""
+    if platform.system() == "Windows":
+        raise InputError(
+            "Training and predicting need Linux or macOS. On Windows, install headstart inside "
+            "WSL (`wsl --install`) and run this there. Importing, building and verifying a site "
+            "work on Windows itself."
+        )
+
+
+def usable_cores() -> int:
+    """Those of this process, or of its SLURM job where the cluster does not pin jobs to cores."""
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    granted = os.environ.get("SLURM_CPUS_ON_NODE", "")
+    return min(cores or 1, int(granted)) if granted.isdecimal() else cores or 1
 
 
 def tune_process() -> None:
@@ -35,7 +55,27 @@ def keep_kernels_apart() -> None:
     """
     home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
     folder = Path(home, "headstart", f"kernels-{fingerprint(processor_name())}")
-    os.environ.setdefault("NUMBA_CACHE_DIR", str(folder))
+    os.environ.setdefault(_KERNELS, str(folder))
+
+
+@contextmanager
+def kernels_kept_apart() -> Iterator[None]:
+    """The same for kernels that are imported meanwhile, in a process that is not our own."""
+    if _KERNELS in os.environ:
+        yield
+        return
+    keep_kernels_apart()
+    _tell_numba()
+    try:
+        yield
+    finally:
+        os.environ.pop(_KERNELS, None)
+        _tell_numba()
+
+
+def _tell_numba() -> None:
+    if config := sys.modules.get("numba.core.config"):
+        config.reload_config()
 
 
 def processor_name() -> str:
@@ -49,5 +89,7 @@ def processor_name() -> str:
 
 
 def library_versions(libraries: Iterable[str]) -> dict[str, str]:
+    from importlib.metadata import version  # late: it is half of this package's import time
+
     names = sorted({"headstart", "numpy", "torch", *libraries})
     return {"python": platform.python_version()} | {name: version(name) for name in names}
