@@ -4,6 +4,8 @@ from dataclasses import replace
 import pytest
 
 from headstart.results.file import write_results
+from tests.report.studies import described
+from tests.synthetic import synthetic_results
 from tests.verify.studies import headstart, make_folder, results, scaled
 
 
@@ -68,3 +70,21 @@ def test_without_a_site_the_results_page_is_compared(diff, tmp_path):
     numbers = diff(scaled(results(), "m1", "delta", 0.5), "numbers")
     assert any(name.startswith("templates/") for name in numbers)
     assert "Runs (4 changes)" in headstart("diff", "data/results.parquet", "new.parquet").stdout
+
+
+def test_a_further_baseline_is_one_change_and_its_runs_are_listed(diff):
+    study = results()
+    own = [run.model_copy(update={"target": "gfn1", "baseline": None}) for run in study.runs[:2]]
+    baselines = {"gfn1": study.description.baseline.model_copy(update={"name": "GFN1-xTB"})}
+    new = replace(described(study, baselines=baselines), runs=(*study.runs, *own))
+    assert diff(new, "study") == {"baselines.gfn1": (None, "GFN1-xTB")}
+    assert sorted(diff(new, "runs")) == ["m0/gfn1/100/0", "m0/gfn1/100/1"]
+
+
+def test_many_changes_are_told_briefly(diff, tmp_path):
+    (tmp_path / "mkdocs.yml").unlink()
+    diff(synthetic_results(models=3, conformers=2, test_structures=90), "runs")
+    told = headstart("diff", "data/results.parquet", "new.parquet").stdout
+    assert "which --json lists" in told
+    assert len(told.splitlines()) < 110
+    assert max(map(len, told.splitlines())) < 310

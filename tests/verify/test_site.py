@@ -5,8 +5,9 @@ from pathlib import Path
 
 import pytest
 
+from headstart.files import toml_fingerprint
 from headstart.results.file import write_results
-from headstart.verify.typed import typed_numbers
+from tests.report.studies import described
 from tests.verify.studies import (
     ARTICLE,
     faults,
@@ -40,8 +41,121 @@ def test_a_fresh_build_passes():
         ["ok", "data/results.parquet:"],
         ["ok", "site:"],
         ["ok", "build:"],
-        ["Verified."],
+        ["Verified.", "Checked:"],
     ]
+    assert re.search(r"the built site\. Not checked: .*copies elsewhere\.$", done.stdout)
+
+
+def test_it_works_from_a_subfolder(monkeypatch):
+    monkeypatch.chdir("site")
+    done = headstart("verify")
+    assert (done.exit_code, "ok      ../build:" in done.stdout) == (0, True)
+    assert (
+        "No run" in headstart("diff", "../data/results.parquet", "../build/results.parquet").stdout
+    )
+
+
+@pytest.mark.parametrize("arguments", ["", "results.parquet", "--results results.parquet"])
+def test_a_download_is_checked_on_its_own(arguments, tmp_path, monkeypatch):
+    shutil.copy(RESULTS, tmp_path)
+    monkeypatch.chdir(tmp_path)
+    last = headstart("verify", *arguments.split()).stdout.splitlines()[-1]
+    assert last.startswith("Verified. Checked: results.parquet against itself. Not checked:")
+    assert "a site's pages" in last
+
+
+I18N = """
+  - i18n:
+      languages:
+        - { locale: en, default: true, name: English }
+        - { locale: de, name: Deutsch }
+"""
+
+
+@pytest.mark.parametrize(
+    ("plugin", "page"), [("\n  - offline", "index.de.html"), (I18N, "de/index.html")]
+)
+def test_a_plugin_may_move_the_pages(plugin, page):
+    Path("site/index.de.md").write_text('Der Fehler ist {{ mae("m0", "delta") }} kcal/mol.')
+    Path("mkdocs.yml").write_text(Path("mkdocs.yml").read_text() + f"\nplugins:{plugin}")
+    module("mkdocs", "build")
+    assert faults() == []
+    built = Path("build", page)
+    built.write_text(built.read_text().replace("Fehler ist", "Fehler ist nicht"))
+    assert {fault["path"] for fault in faults()} == {built.as_posix()}
+
+
+def test_a_page_is_held_to_its_own_results_file():
+    other = scaled(results(), "m0", "delta", 9)
+    write_results(Path("data/other.parquet"), other)
+    claim = '{% claim mae("m0", "delta") > mae("m0", "direct") %}It hurts.{% endclaim %}'
+    Path("site/other.md").write_text(f"---\nresults: data/other.parquet\n---\n\n{claim}\n")
+    module("mkdocs", "build")
+    Path("copy.txt").write_text("It hurts.")
+    assert faults() == faults("site/other.md") == []
+    assert faults("copy.txt", "--source", "site/other.md") == []
+    changes = headstart("diff", RESULTS, "data/other.parquet").stdout
+    assert ("site/other.md:5" in changes, "site/index.md" in changes) == (True, False)
+
+    split = other.description.split.model_copy(update={"pool": 10**6})
+    write_results(Path("data/other.parquet"), described(other, split=split))
+    assert [f["path"] for f in faults() if f["level"] == "file"] == ["data/other.parquet"]
+
+
+@pytest.mark.parametrize(
+    ("page", "expected"),
+    [
+        (ARTICLE + "It is {{ mae('m0', 'delta') }} eV.", "eV"),
+        (ARTICLE + "It took {{ study_cost() }} minutes.", "minutes"),
+        (ARTICLE + "By {{ 1 - mae('m0', 'delta') / mae('m0', 'direct') }}%.", "percent"),
+        (ARTICLE + "It is { mae('m0', 'delta') }}.", "{{"),
+        (ARTICLE.replace("title: Synthetic", "title: Down to 0.1"), "0.1 is typed"),
+        (ARTICLE + '<img src="a.png" alt="Down to 0.1">', "0.1 is typed"),
+        ("The error is **0.1** kcal/mol.", "0.1 is typed"),
+        ("It is {{ mae('m0', 'delta') } kcal/mol.", "}}"),
+    ],
+    ids=lambda text: text[-24:],
+)
+def test_a_false_page_fails(page, expected):
+    shutil.rmtree("build")
+    Path("site/second.md").write_text(page)
+    assert expected in messages()
+
+
+def test_a_page_or_a_folder_may_be_marked_as_no_article():
+    shutil.rmtree("build")
+    Path("site/help/old").mkdir(parents=True)
+    Path("site/help/.meta.yml").write_text("article: false")
+    Path("site/help/old/a.md").write_text("Aim for 1 kcal/mol.")
+    Path("site/b.md").write_text("---\narticle: false\n---\nAim for 1 kcal/mol.")
+    done = headstart("verify")
+    assert (done.exit_code, "2 pages marked `article: false`" in done.stdout) == (0, True)
+    Path("site/help/old/a.md").write_text("---\narticle: true\n---\nAim for 1 kcal/mol.")
+    assert [fault["path"] for fault in faults()] == ["site/help/old/a.md"]
+
+
+@pytest.mark.parametrize(
+    ("has_fingerprint", "edit", "expected"),
+    [
+        (True, "# A comment", None),
+        (True, "[split]\nseed = 1", "it was edited since"),
+        (True, "[", "no valid study file"),
+        (False, "", None),
+        (False, "[protocol]\nepochs = 600", "protocol.epochs"),
+        (False, "[grid]\nsizes = [100, 500, 900]", "grid.sizes"),
+        (False, "[models.m0]\nname = 'Model B'", "models.m0.name"),
+    ],
+)
+def test_a_study_file_that_the_results_do_not_reflect_is_told(has_fingerprint, edit, expected):
+    shutil.rmtree("build")
+    fingerprint = toml_fingerprint({"title": "A synthetic study"}) if has_fingerprint else None
+    write_results(RESULTS, described(results(), study_fingerprint=fingerprint))
+    Path("data/study.toml").write_text(f'title = "A synthetic study"\n{edit}')
+    last = headstart("verify").stdout.splitlines()[-1]
+    assert ("data/study.toml, which the results do not reflect" in last) == bool(expected)
+    assert [expected in fault["message"] for fault in faults("--complete")] == [True] * bool(
+        expected
+    )
 
 
 def test_a_build_by_zensical_passes_until_it_is_edited():
@@ -53,7 +167,7 @@ def test_a_build_by_zensical_passes_until_it_is_edited():
         ("start helps", "start hurts", 'reads "hurts."'),
         ("<title>", "<title>No ", "outside its content"),
         ("</article>", "</article><p>Ours is best</p>", "Ours is best"),
-        ("<p>We use", "<p hidden>We use", "hidden"),
+        ("<p>We use", "<p hidden>We use", 'reads ""'),
     ]:
         PAGE.write_text(html.replace(old, new, 1))
         assert expected in messages()
@@ -71,13 +185,17 @@ def test_a_build_goes_stale_with_the_results():
     [
         (r">5,000<", ">6,000<", 'it reads "6,000", where "5,000" is due'),
         (r"no figures\.", "no figures. We are 9 times better.", "9 times better"),
-        (r'(<td class="hs-right[^>]*>)\d', r"\g<1>77", "the figure table-learning-curves-delta"),
+        (
+            r'(<td [^>]*class="hs-right[^>]*>)\d',
+            r"\g<1>77",
+            "the figure table-learning-curves-delta",
+        ),
         (r'href="data:', 'href="data:x', "the figure table-learning-curves-delta"),
         (r'aria-description="', 'aria-description="Not ', "its markup has"),
         (r"<title>", "<title>0.1 ", 'outside its content it reads "0.1 '),
         (r"</article>", "</article><p>MAE is 0.01</p>", "MAE is 0.01"),
-        (r"<p>We use", "<p hidden>We use", "its markup has <p hidden"),
-        (r'(class="hs-number" href=")', r"\1elsewhere/", "elsewhere/"),
+        (r"<p>We use", "<p hidden>We use", 'it reads "", where "We use'),
+        (r'(data-hs-value=")', r"\1elsewhere/", "elsewhere/"),
         (r"</head>", "<style>p { display: none }</style></head>", "its markup has <style>"),
     ],
 )
@@ -109,8 +227,7 @@ def test_the_authors_notes_may_hold_no_typed_number():
     shutil.rmtree("build")
     study = results()
     notes = {"split": 'Of {{ count("test") }} molecules,\nall are within 0.52 kcal/mol.'}
-    described = study.description.model_copy(update={"notes": notes})
-    write_results(RESULTS, replace(study, description=described))
+    write_results(RESULTS, described(study, notes=notes))
     assert [(f["path"], f["line"], f["message"][:4]) for f in faults()] == [
         ("notes.split", 2, "0.52")
     ]
@@ -146,30 +263,3 @@ def test_a_bad_site_is_bad_input(config):
     Path("mkdocs.yml").write_text(config)
     done = headstart("verify")
     assert (done.exit_code, done.stderr[:18]) == (2, "Error: mkdocs.yml:")
-
-
-@pytest.mark.parametrize(
-    ("source", "expected"),
-    [
-        ("[QM9](https://doi.org/10.1038/x(1)) and [it][1]\n\n[1]: https://example.org/2", []),
-        ('![a](b.png){: width="300" } <img width=3> &#8722; H<sub>2</sub>O[^1] `3`', []),
-        ("1. One\n2. Two, up to\n250. Next", [(3, "250")]),
-        (
-            '{{ literal("3") }} {{ count("runs") * 2 }} {{ 1.5 }}\n{{ "7%" }}',
-            [(1, "1.5"), (2, "7%")],
-        ),
-        ("{% set e = 0.52 %}\n{% set f = e %}{{ f | digits(2) }}", [(2, "0.52")]),
-        (
-            "{{ 5e-1 }} {{ 0.52 if true }} {{ maybe(mae, 'a', 9) or 7 }}",
-            [(1, "0.5"), (1, "0.52"), (1, "7")],
-        ),
-        ("{{ 1 / 2 }} {{ 'about ' ~ 3 }} {{ x | default(4) }}", [(1, n) for n in "1234"]),
-        ("{% for m, n in [('a', 100)] %}{{ m }} {{ size(n) }}\n{{ n }}{% endfor %}", [(2, "100")]),
-        ("{% macro say(e) %}{{ e }}{% endmacro %}{{ say(0.52) }}", [(1, "0.52")]),
-        ("{% set n = 500 %}{% claim 1 < 2 %}{{ 1 - mae('m0', 'delta', n) }}{% endclaim %}", []),
-        ("{% set t = 0 %}{% set t = t + cost('a') %}{{ t }} {{ sizes()[0] if 1 else 'x' }}", []),
-        ("# Top 3\n\n| a |\n|---|\n| [4.5](x.md) |\n\n[^1]: 6×", [(1, "3"), (5, "4.5"), (7, "6")]),
-    ],
-)
-def test_typed_numbers(source, expected):
-    assert list(typed_numbers(source)) == expected

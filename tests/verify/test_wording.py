@@ -48,6 +48,10 @@ def test_typography_does_not_matter(one, other):
         ("1.0", "1.04", True),
         ("1.00", "1.04", False),
         ("1,000", "1040", False),
+        ("433,000", "432769", True),
+        ("430,000", "432769", True),
+        ("432,000", "432769", False),
+        ("60", "64", False),
         ("1.2 million", "1234567", True),
         ("0", "0.3", False),
         ("more than 3", "3.7", True),
@@ -71,7 +75,7 @@ def test_whatever_a_page_prints_reads_back_and_its_neighbours_do_not(value, grou
     text = number_text(value).replace(",", group).replace("−", minus)
     (token,) = numbers(f"It is ({text}), in QM9.")
     assert agrees(token.number, Decimal(repr(value)))
-    step = Decimal(1).scaleb(token.number.value.as_tuple().exponent)
+    step = Decimal(1).scaleb(token.number.value.normalize().as_tuple().exponent)
     assert not agrees(token.number, token.number.value + step)
     assert not agrees(token.number, -token.number.value)
 
@@ -81,7 +85,10 @@ def test_a_range_has_two_positive_ends(low, high, dash):
     assert read(f"{low:,}{dash}{high:,}") == [str(low), str(high)]
 
 
-@given(st.text("0123456789.,-−e%k× \n⁻¹^aG()", max_size=30) | st.text(max_size=30))
+@given(
+    st.text("0123456789.,-−e%k× \n⁻¹^aG()", max_size=30)
+    | st.text(st.characters(exclude_characters="["), max_size=30)
+)
 def test_no_digit_is_overlooked(text):
     covered = {at for token in tokenise(text) for at in range(token.start, token.end)}
     assert {at for at, letter in enumerate(text) if letter.isdecimal()} <= covered

@@ -1,5 +1,6 @@
 """`verify` and `diff`."""
 
+import sys
 from pathlib import Path
 
 import click
@@ -22,22 +23,30 @@ _json = click.option("--json", "as_json", is_flag=True, help="Print JSON.")
 )
 @click.option("--source", type=FILE, help="What ARTICLE is a copy of.  [default: site/index.md]")
 @click.option("--bindings", type=FILE, help="Ties for articles.  [default: data/bindings.toml]")
-@click.option("--complete", is_flag=True, help="Count missing and failed runs as faults.")
+@click.option(
+    "--complete", is_flag=True, help="Fail on missing or failed runs, or a newer study file."
+)
+@click.option(
+    "--accept", is_flag=True, help="Record a copy's new sentences as accepted, in the bindings."
+)
 @_json
-def verify(as_json: bool, complete: bool, **paths: Path | None) -> None:
+def verify(as_json: bool, complete: bool, accept: bool, **paths: Path | None) -> None:
     """Check the results file, the site, or an outside article.
 
     Without ARTICLE: the file, the site's sources, the built site, and the articles that the
-    bindings file lists. With it: the file and that HTML, Markdown or text.
+    bindings file lists. With it: the file and that HTML, Markdown, .docx or text.
+    A results file in its place is checked as with --results.
     """
     from headstart.verify import checking, findings
 
+    if (given := paths["article"]) and given.suffix.lower() == ".parquet" and not paths["results"]:
+        paths |= {"article": None, "results": given}
     if paths["source"] and not paths["article"]:
         raise click.UsageError("--source needs the ARTICLE that is a copy of it.")
     if paths["build"] and paths["article"]:
         raise click.UsageError("Check either ARTICLE or --build.")
-    checks = checking.verify(checking.Request(complete=complete, **paths))
-    click.echo(_dumped(findings.as_json(checks)) if as_json else findings.as_text(checks))
+    checks = checking.verify(checking.Request(complete=complete, accept=accept, **paths))
+    _echo(_dumped(findings.as_json(checks)) if as_json else findings.as_text(checks))
     if any(check.faults for check in checks):
         raise click.exceptions.Exit(1)
 
@@ -54,8 +63,14 @@ def diff(old: Path, new: Path, config: Path | None, as_json: bool) -> None:
     from headstart.results.file import read_results
     from headstart.verify.diff import as_text, changes, pages_of
 
-    found = changes(read_results(old), read_results(new), pages_of(config))
-    click.echo(_dumped([asdict(change) for change in found]) if as_json else as_text(found))
+    found = changes(read_results(old), read_results(new), pages_of(config, old, new))
+    _echo(_dumped([asdict(change) for change in found]) if as_json else as_text(found))
+
+
+def _echo(text: str) -> None:
+    """A pipe on Windows cannot take every letter of a quoted page."""
+    encoding = sys.stdout.encoding or "utf-8"
+    click.echo(text.encode(encoding, "backslashreplace").decode(encoding))
 
 
 def _dumped(value: object) -> str:

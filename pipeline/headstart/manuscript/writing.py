@@ -20,8 +20,8 @@ from headstart.report.figures.table import Table
 from headstart.report.points import PointIndex, load_index
 from headstart.report.quantity import maybe
 from headstart.verify.bindings import BINDINGS, read_bindings
-from headstart.verify.documents import read_text
 from headstart.verify.project import read_project
+from headstart.verify.texts import read_text
 
 # LaTeX's own rule. It keeps names that start with "end" for closing environments.
 _MACRO = re.compile(r"(?!end)[A-Za-z]+")

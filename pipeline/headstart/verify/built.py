@@ -5,6 +5,7 @@ import os
 import re
 import tempfile
 from collections.abc import Iterator
+from contextlib import chdir
 from difflib import SequenceMatcher
 from itertools import zip_longest
 from pathlib import Path
@@ -13,9 +14,10 @@ from bs4 import Tag
 
 from headstart.errors import InputError
 from headstart.verify import EXTENSION
-from headstart.verify.documents import parse_html, read_html, read_text
+from headstart.verify.documents import parse_html, read_html
 from headstart.verify.findings import Check, Finding, counted, shown
 from headstart.verify.project import Project, mkdocs_errors, read_project
+from headstart.verify.texts import read_text
 
 _CURE = "the build is stale or was edited. Run `mkdocs build`"
 _BOUND = "[data-hs-value], [data-hs-claim], [data-hs-figure]"
@@ -23,10 +25,11 @@ _CONTROLS = ["a", "button", "footer", "header", "label", "nav"]
 
 
 def check_build(project: Project, results: Path, build: Path) -> Check:
-    pages = [file.dest_uri for file in project.pages.values()]
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         fresh = Path(folder)
-        _build(project.file, results, fresh)
+        _build(project.file.absolute(), results.absolute(), fresh)
+        # Plugins move and add pages, so only a build can tell which there are.
+        pages = sorted(page.relative_to(fresh) for page in fresh.rglob("*.html"))
         problems = [
             (build / page, problem)
             for page in pages
@@ -34,12 +37,12 @@ def check_build(project: Project, results: Path, build: Path) -> Check:
         ]
         problems += _download_problems(build, fresh)
     for page in sorted(build.rglob("*.html")):
-        if page.relative_to(build).as_posix() not in pages and _is_bound(page):
+        if page.relative_to(build) not in pages and _is_bound(page):
             problems.append((page, "prints bound values, but no source page gives them"))
     faults = [Finding("build", shown(path), None, problem) for path, problem in problems]
     notes = [Finding("build", shown(build), None, _CURE)] if faults else []
     summary = f"{counted(len(pages), 'page')} against a fresh build"
-    return Check("build", shown(build), summary, faults, notes)
+    return Check("build", shown(build), summary, faults, notes, checked="the built site")
 
 
 def _build(config_file: Path, results: Path, folder: Path) -> None:
@@ -48,8 +51,8 @@ def _build(config_file: Path, results: Path, folder: Path) -> None:
     os.environ.setdefault("NO_MKDOCS_2_WARNING", "1")
     config = read_project(config_file, folder).config
     config.strict = False
-    config.mdx_configs.setdefault(EXTENSION, {})["results"] = str(results.absolute())
-    with mkdocs_errors(config_file):
+    config.mdx_configs.setdefault(EXTENSION, {})["results"] = str(results)
+    with mkdocs_errors(config_file), chdir(config_file.parent):
         config.plugins.on_startup(command="build", dirty=False)
         try:
             build(config)

@@ -2,23 +2,23 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 from headstart.errors import InputError
-from headstart.paths import RESULTS
+from headstart.paths import DOWNLOAD, RESULTS, SITE_CONFIG, in_study_folder
+from headstart.results.contradictions import contradictions
 from headstart.results.file import InvalidResultsError, read_results
 from headstart.results.schema import Results
 from headstart.verify import EXTENSION
-from headstart.verify.findings import Check, Finding, counted, shown
+from headstart.verify.findings import Check, Finding, clipped, counted, shown
+from headstart.verify.study_file import study_file_beside, unreflected
 
 if TYPE_CHECKING:
     from headstart.report.points import PointIndex
     from headstart.verify.bindings import Binding
     from headstart.verify.project import Project
-
-CONFIG = Path("mkdocs.yml")
 
 
 @dataclass(frozen=True)
@@ -32,112 +32,178 @@ class Request:
     source: Path | None = None
     bindings: Path | None = None
     complete: bool = False
+    accept: bool = False
+
+
+@dataclass
+class _Files:
+    """The results files in use. Each is read and checked once."""
+
+    main: Path
+    project: Project | None
+    complete: bool
+    checks: list[Check] = field(default_factory=list)
+    _results: dict[Path, Results] = field(default_factory=dict)
+    _indexes: dict[Path, PointIndex] = field(default_factory=dict)
+
+    def read(self, path: Path) -> Results:
+        if (full := path.resolve()) not in self._results:
+            self._results[full] = read_results(path)
+            self.checks.append(check_file(path, self._results[full], self.complete))
+        return self._results[full]
+
+    def index_for(self, page: Path | None) -> PointIndex:
+        from headstart.report.binding.front_matter import results_file
+        from headstart.report.points import PointIndex
+        from headstart.verify.texts import read_text
+
+        root = self.project.file.parent if self.project else Path()
+        path = results_file(read_text(page), root, self.main) if page else self.main
+        if (full := path.resolve()) not in self._indexes:
+            self._indexes[full] = PointIndex(self.read(path))
+        return self._indexes[full]
 
 
 def find_project(config: Path | None) -> Project | None:
-    """The site that `config` describes, or else the one in this folder, if it binds numbers."""
-    if config is None and not (CONFIG.is_file() and EXTENSION.encode() in CONFIG.read_bytes()):
+    """The site that `config` describes, or else the study folder's, if it binds numbers."""
+    own = in_study_folder(SITE_CONFIG)
+    if config is None and not (own.is_file() and EXTENSION.encode() in own.read_bytes()):
         return None
     from headstart.verify.project import read_project
 
-    return read_project(config or CONFIG)
+    return read_project(config or own)
 
 
 def verify(request: Request) -> list[Check]:
     # Someone else's site may be here by chance; but if it is all there is to check, it must bind.
-    means_site = request.build or (not request.results and CONFIG.is_file())
-    project = find_project(request.config or (CONFIG if means_site else None))
-    path = request.results or (project.results if project else RESULTS)
+    config = in_study_folder(SITE_CONFIG)
+    means_site = request.build or (not request.results and config.is_file())
+    project = find_project(request.config or (config if means_site else None))
+    files = _Files(request.results or _default_results(project), project, request.complete)
     try:
-        results = read_results(path)
+        files.read(files.main)
+        checks = _page_checks(request, project, files)
     except InvalidResultsError as error:
-        faults = [Finding("file", shown(path), None, fault) for fault in error.faults]
-        return [Check("file", shown(path), "nothing is checked against an invalid file", faults)]
-    checks = [check_file(path, results, request.complete)]
-    if not (project or request.article or request.bindings):
-        return checks
-    asked = request.article or request.config or request.build or request.bindings
-    is_other_file = project is not None and path.resolve() != project.results.resolve()
-    if project and is_other_file and not asked:
-        reason = (
-            f"it is built from {shown(project.results)}; pass --config to check it all the same"
-        )
-        return [*checks, Check("sources", shown(project.sources), reason, skipped=True)]
+        name, summary = shown(error.path), "nothing is checked against an invalid file"
+        faults = [Finding("file", name, None, fault) for fault in error.faults]
+        checks = [Check("file", name, summary, faults, checked=f"the format of {name}")]
+    return files.checks + checks
 
-    from headstart.report.points import PointIndex
 
-    index = PointIndex(results)
-    if project and not request.article:
-        checks += _site_checks(project, index, path, request.build)
-    if is_other_file and not (request.article or request.bindings):
-        return checks  # the listed articles quote the site's own file
-    return checks + _article_checks(request, project, index)
+def _default_results(project: Project | None) -> Path:
+    if project:
+        return project.results
+    own = in_study_folder(RESULTS)
+    return Path(DOWNLOAD) if Path(DOWNLOAD).is_file() and not own.is_file() else own
 
 
 def check_file(path: Path, results: Results, complete: bool) -> Check:
     """Level 1, for a file that has passed the rules of reading."""
     name, failed, missing = shown(path), results.failed, results.missing
-    gaps = [f"run {run.id} failed: {run.failure}" for run in failed]
+    gaps = [f"run {run.id} failed: {clipped(run.failure or '')}" for run in failed]
     gaps += [f"run {run} is missing" for run in missing]
-    findings = [Finding("file", name, None, gap) for gap in gaps]
+    unchecked = ["that the runs took place as the file says"]
+    study_file = study_file_beside(path)
+    if study_file.is_file() and (cause := unreflected(study_file, results.description)):
+        unchecked.append(f"{shown(study_file)}, which the results do not reflect")
+        cure = "`headstart run`"
+        if results.runs and not results.description.test_set:
+            cure = f"`headstart import TABLE --study {shown(study_file)} --same-study`"
+        gaps.insert(0, f"the results do not reflect {shown(study_file)}: {cause}. Run {cure}")
     recomputed = sum(run.errors is not None for run in results.finished)
+    if stated := len(results.finished) - recomputed:
+        unchecked.append(f"the mean errors of {counted(stated, 'run')} from a table")
     summary = (
         f"{counted(len(results.finished), 'run')} finished, {len(failed):,} failed, "
         f"{len(missing):,} missing; {recomputed:,} recomputed from per-molecule errors"
     )
-    return Check("file", name, summary, findings if complete else [], [] if complete else findings)
+    faults, notes = (
+        [Finding("file", name, None, message) for message in messages]
+        for messages in (contradictions(results) + gaps * complete, gaps * (not complete))
+    )
+    return Check("file", name, summary, faults, notes, f"{name} against itself", unchecked)
 
 
-def _site_checks(
-    project: Project, index: PointIndex, results: Path, build: Path | None
-) -> list[Check]:
+def _page_checks(request: Request, project: Project | None, files: _Files) -> list[Check]:
+    of_articles = request.article or request.bindings
+    if project is None or request.article:
+        return _article_checks(request, project, files) if of_articles else []
+    is_other_file = files.main.resolve() != project.results.resolve()
+    if is_other_file and not (request.config or request.build or request.bindings):
+        reason = f"it is built from {shown(project.results)}; add --config to check it all the same"
+        return [Check("sources", shown(project.sources), reason)]
+    checks = _site_checks(project, files, request.build or project.build)
+    # The listed articles quote the site's own file.
+    if of_articles or not is_other_file:
+        checks += _article_checks(request, project, files)
+    return checks
+
+
+def _site_checks(project: Project, files: _Files, build: Path) -> list[Check]:
     from headstart.verify.built import check_build
     from headstart.verify.sources import check_sources
 
-    sources = check_sources(
-        shown(project.sources), list(project.pages), index, index.description.notes
-    )
-    build = build or project.build
+    bound = {page: files.index_for(page) for page in project.bound_pages}
+    exempt = [page for page in project.pages if page not in bound and project.is_exempt(page)]
+    others = [page for page in project.pages if page not in bound and page not in exempt]
+    sources = check_sources(shown(project.sources), bound, others, exempt)
     if not build.is_dir():
-        return [sources, Check("build", shown(build), "it has not been built", skipped=True)]
+        return [sources, Check("build", shown(build), "it has not been built")]
     try:
-        return [sources, check_build(project, results, build)]
+        return [sources, check_build(project, files.main, build)]
     except InputError as error:
-        cause = "its sources have faults" if sources.faults else str(error)
+        cause = "its sources have faults" if sources.faults else clipped(str(error), 400)
         fault = Finding("build", shown(build), None, f"it cannot be built now: {cause}")
         return [sources, Check("build", shown(build), "no fresh build to compare with", [fault])]
 
 
-def _article_checks(request: Request, project: Project | None, index: PointIndex) -> list[Check]:
+def _article_checks(request: Request, project: Project | None, files: _Files) -> list[Check]:
     from headstart.verify.article import check_article
-    from headstart.verify.bindings import BINDINGS, Binding, read_bindings
-    from headstart.verify.documents import MARKDOWN_SUFFIXES, read_text
+    from headstart.verify.bindings import BINDINGS, Binding, accept, read_bindings
+    from headstart.verify.formats import MARKDOWN_SUFFIXES
     from headstart.verify.sources import check_sources, is_source
+    from headstart.verify.texts import read_text
 
-    file = request.bindings or (project.file.parent if project else Path()) / BINDINGS
-    bindings = list(read_bindings(file).articles) if request.bindings or file.is_file() else []
+    own = project.file.parent / BINDINGS if project else in_study_folder(BINDINGS)
+    file = request.bindings or own
+    must_exist = request.bindings and not request.accept
+    listed = read_bindings(file).articles if must_exist or file.is_file() else ()
+    entries: dict[int | None, Binding] = dict(enumerate(listed))
     if article := request.article:
-        bindings = _bindings_of(article, bindings, request)
-        if not (bindings or request.source) and article.suffix.lower() in MARKDOWN_SUFFIXES:
-            pages = [page.resolve() for page in project.pages] if project else []
+        entries = _entries_of(article, entries, request)
+        if not (entries or request.source) and article.suffix.lower() in MARKDOWN_SUFFIXES:
+            pages = [page.resolve() for page in project.bound_pages] if project else []
             if article.resolve() in pages or is_source(read_text(article)):
-                return [check_sources(shown(article), [article], index)]
-        bindings = bindings or [Binding(file=article)]
+                return [check_sources(shown(article), {article: files.index_for(article)})]
+        entries = entries or {None: Binding(file=article, source=request.source)}
 
     checks = []
-    for binding in bindings:
-        if not (path := article or binding.file):
+    for place, entry in entries.items():
+        if not (path := article or entry.file):
             raise InputError(f"{file}: names no `file`. Add it, or run `headstart verify ARTICLE`.")
-        default = project.article if project and not binding.phrases else None
-        binding = binding.model_copy(update={"source": request.source or binding.source or default})
-        checks.append(check_article(path, index, binding, shown(file), project))
+        default = project.article if project and not entry.phrases else None
+        binding = entry.model_copy(update={"source": request.source or entry.source or default})
+        index = files.index_for(binding.source)
+        check, new = check_article(path, index, binding, shown(file), project)
+        if request.accept and new:
+            accept(file, place, entry, new)
+            binding = binding.model_copy(update={"accepted": (*binding.accepted, *new)})
+            check, _ = check_article(path, index, binding, shown(file), project)
+            told = (f'accepted in {shown(file)}: "{clipped(text)}"' for text in new)
+            check.notes.extend(Finding("article", check.path, None, note) for note in told)
+        checks.append(check)
     return checks
 
 
-def _bindings_of(article: Path, bindings: list[Binding], request: Request) -> list[Binding]:
-    own = [each for each in bindings if (each.file or article).resolve() == article.resolve()]
+def _entries_of(
+    article: Path, entries: dict[int | None, Binding], request: Request
+) -> dict[int | None, Binding]:
+    wanted = article.resolve()
+    own = {at: each for at, each in entries.items() if (each.file or article).resolve() == wanted}
     if own or not request.bindings:
         return own
-    if len(bindings) != 1:
-        raise InputError(f"{request.bindings}: none of its articles is {article}. Add it.")
-    return bindings
+    if len(entries) < 2:
+        return entries
+    if request.accept:
+        return {}
+    raise InputError(f"{request.bindings}: none of its articles is {article}. Add it.")

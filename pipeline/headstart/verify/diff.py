@@ -1,22 +1,24 @@
 """`headstart diff`: which runs, numbers and claims differ between two results files."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from textwrap import shorten
-from typing import Literal
+from typing import Any, Literal
 
 import numpy as np
 
+from headstart.errors import listing
 from headstart.report.binding.bind import bind
 from headstart.report.binding.bound import Bound, Claim, Value
+from headstart.report.binding.front_matter import results_file
 from headstart.report.points import PointIndex
 from headstart.report.quantity import number_text
+from headstart.results.description import Description
 from headstart.results.schema import Results, Run
 from headstart.verify.checking import find_project
-from headstart.verify.documents import read_text
-from headstart.verify.findings import counted, shown
+from headstart.verify.findings import clipped, counted, first_lines, shown
+from headstart.verify.texts import read_text
 
 Topic = Literal["study", "runs", "numbers", "claims", "faults"]
 _HEADINGS: dict[Topic, str] = {
@@ -26,6 +28,8 @@ _HEADINGS: dict[Topic, str] = {
     "claims": "Claims",
     "faults": "What stops the build",
 }
+_CHANGES_SHOWN = 20
+_COUNTED_PARTS = {"reactions": "reaction", "drawings": "drawing"}
 
 
 @dataclass(frozen=True)
@@ -43,11 +47,20 @@ class Change:
         return f"~ {self.subject}: {self.old} -> {self.new}"
 
 
-def pages_of(config: Path | None) -> dict[str, str]:
-    """The site's bound pages by name. Without a site, the results page alone."""
-    if project := find_project(config):
-        return {shown(page): read_text(page) for page in project.pages}
-    return {"the results page": '{% include "results.md" %}'}
+def pages_of(config: Path | None, *files: Path) -> dict[str, str]:
+    """By name, the site's pages that bind one of these files, or else the site's own file.
+
+    Without a site, the results page alone.
+    """
+    if not (project := find_project(config)):
+        return {"the results page": '{% include "results.md" %}'}
+    by_file: dict[Path, dict[str, str]] = defaultdict(dict)
+    for page in project.bound_pages:
+        source = read_text(page)
+        file = results_file(source, project.file.parent, project.results)
+        by_file[file.resolve()][shown(page)] = source
+    named = (by_file[file.resolve()] for file in (*files[::-1], project.results))
+    return next(filter(None, named), {})
 
 
 def changes(old: Results, new: Results, pages: Mapping[str, str]) -> list[Change]:
@@ -64,8 +77,9 @@ def changes(old: Results, new: Results, pages: Mapping[str, str]) -> list[Change
 def as_text(found: list[Change]) -> str:
     lines = []
     for topic, heading in _HEADINGS.items():
-        if own := [f"  {change}" for change in found if change.topic == topic]:
-            lines += [f"{heading} ({counted(len(own), 'change')})", *own]
+        if own := [clipped(str(change), 300) for change in found if change.topic == topic]:
+            lines.append(f"{heading} ({counted(len(own), 'change')})")
+            lines += first_lines(own, _CHANGES_SHOWN, "change")
     return "\n".join(lines) or "No run, number or claim changed."
 
 
@@ -82,27 +96,38 @@ def _flat(value: object, place: str = "") -> dict[str, str]:
     if isinstance(value, dict):
         parts = (_flat(item, f"{place}.{key}".lstrip(".")) for key, item in value.items())
         return {name: text for part in parts for name, text in part.items()}
+    if isinstance(value, tuple):
+        return {place: ", ".join(map(str, value))} if value else {}
     return {} if value is None else {place: str(value)}
 
 
 def _study_changes(old: Results, new: Results) -> Iterator[Change]:
-    def described(results: Results) -> dict[str, str]:
-        values = results.description.model_dump(exclude={"test_set", "planned"})
-        values["models"] = {model["id"]: model for model in values["models"]}
-        values["order of models"] = ", ".join(values["models"])
-        values["controls"] = {control["name"]: control for control in values["controls"]}
-        return _flat(values)
+    one, other = old.description, new.description
+    before, after = _described(one), _described(other)
+    # A model, a control or a baseline that only one file has is one change, not one for each part.
+    for group in ("models", "controls", "baselines"):
+        for name in sorted(before[group].keys() ^ after[group].keys()):
+            was, now = (each[group].pop(name, {}).get("name") for each in (before, after))
+            yield Change("study", f"{group}.{name}", was, now)
+    for name, was, now in _differing(_flat(before), _flat(after)):
+        yield Change("study", name, was and clipped(was, 100), now and clipped(now, 100))
+    for part, noun in _COUNTED_PARTS.items():
+        if (items := getattr(one, part)) != (others := getattr(other, part)):
+            yield Change(
+                "study", f"other {part}", *(counted(len(n), noun) for n in (items, others))
+            )
+    sets = [dict(each.test_set or ()) for each in (one, other)]
+    if columns := [name for name, _, _ in _differing(*sets)]:
+        sizes = (counted(len(each["ids"]), "structure") if each else None for each in sets)
+        yield Change("study", f"the test set's {listing(columns)}", *sizes)
 
-    for name, was, now in _differing(described(old), described(new)):
-        yield Change("study", name, _clipped(was), _clipped(now))
-    sets = [results.description.test_set for results in (old, new)]
-    if sets[0] != sets[1]:
-        was, now = (counted(len(each.ids), "structure") if each else None for each in sets)
-        yield Change("study", "another test set", was, now)
 
-
-def _clipped(text: str | None) -> str | None:
-    return text and shorten(text, 100)
+def _described(description: Description) -> dict[str, Any]:
+    values = description.model_dump(exclude={"test_set", "planned", *_COUNTED_PARTS})
+    values["models"] = {model["id"]: model for model in values["models"]}
+    values["order of models"] = ", ".join(values["models"])
+    values["controls"] = {control["name"]: control for control in values["controls"]}
+    return values
 
 
 def _run_changes(old: Results, new: Results) -> Iterator[Change]:
@@ -118,7 +143,7 @@ def _run_changes(old: Results, new: Results) -> Iterator[Change]:
         others = [name for name, _, _ in _differing(*fields)]
         if not np.array_equal(was.errors, now.errors):  # type: ignore[arg-type]
             others.append("errors")
-        detail = f" (differs in {', '.join(others)})" if others else ""
+        detail = f" (differs in {listing(others)})" if others else ""
         if was.mae and now.mae and was.mae != now.mae:
             detail = f", {now.mae / was.mae - 1:+.2%}{detail}"
         yield Change("runs", str(run), _outcome(was), f"{_outcome(now)}{detail}")

@@ -1,196 +1,191 @@
-"""Holds an outside article to the passages found in it, and to those that are not."""
+"""The rule for a copy: each sentence recurs in the source, or the author has accepted it."""
 
-from bisect import bisect_left
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from difflib import SequenceMatcher
-from itertools import groupby
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import NamedTuple
 
-from headstart.verify.documents import Reading
-from headstart.verify.locating import Found, in_order, locate
-from headstart.verify.passages import Passage, mentions, outline, sentences
+from headstart.verify.documents import HEADINGS, Reading
+from headstart.verify.sentences import ASIDE, Sentence
+from headstart.verify.wording import Word, spelling, tokenise
 
-# Of two passages' words, the share that makes one a rewording of the other.
-_ALIKE = 0.6
-
-Mismatch = tuple[int | None, str]
-"""The position of a token, if there is one to point at, and what is wrong."""
-
-
-@dataclass(frozen=True)
-class Comparison:
-    mismatches: list[Mismatch]
-    numbers: int
-    claims: int
-    numbers_in_code: int
+_CLAUSE_END = re.compile(r"[,;:()—|\n]")
+# As in `As of 3 March` or `A 5 min read`. More of them could make a statement.
+_WORDS_BESIDE_A_LITERAL = 3
+_CANDIDATES_TRIED = 50
 
 
-def compare(
-    article: Reading, source: Sequence[Passage], phrases: Sequence[Passage], names: Sequence[str]
-) -> Comparison:
-    """Hold an article to the sentences of its `source`, and to `phrases` quoted from it.
+class Found(NamedTuple):
+    span: range
+    """Positions among the copy's tokens."""
+    sentence: Sentence | None
 
-    `names` are those of the study's models.
+
+class Stranger(NamedTuple):
+    """A sentence that fails until the author accepts it."""
+
+    span: range
+    reason: str
+
+
+@dataclass
+class Wordings:
+    """Sentences word by word, with every number alike, so that finding one takes its length."""
+
+    ending: list[Sentence] = field(default_factory=list)
+    following: dict[str, "Wordings"] = field(default_factory=dict)
+
+    @classmethod
+    def of(cls, sentences: Iterable[Sentence]) -> "Wordings":
+        root = cls()
+        for sentence in sorted(sentences, key=lambda sentence: sentence.rank):
+            node = root
+            for word in sentence.wording:
+                node = node.following.get(word) or node.following.setdefault(word, cls())
+            node.ending.append(sentence)
+        return root
+
+    def starting(
+        self, tokens: Sequence[Word], start: int
+    ) -> Iterator[tuple[range, list[Sentence]]]:
+        """The sentences that are worded as the tokens from `start` on, shortest first."""
+        node, at = self, start
+        while at < len(tokens) and (following := node.following.get(tokens[at].wording)):
+            node, at = following, at + 1
+            if node.ending:
+                yield range(start, at), node.ending
+
+
+def wrong_numbers(copy: Reading, span: range, sentence: Sentence) -> Iterator[tuple[int, str]]:
+    for at, tie in zip(span, sentence.ties, strict=True):
+        if tie and (number := copy.tokens[at].number) and not tie.accepts(number):
+            near = range(max(at - 6, span.start), min(at + 7, span.stop))
+            printed = copy.text[copy.tokens[at].start : copy.tokens[at].end]
+            yield at, f'{printed} should be {tie.text}, from {tie.origin}: "{copy.quote(near)}"'
+
+
+def divide(copy: Reading, source: Sequence[Sentence]) -> list[Found]:
+    """The whole copy, as the source's sentences and those between them.
+
+    A line break may be wrapping or may end a heading, so a known sentence may start at either.
     """
-    copied, quoted = locate(article, source, phrases)
-    found = [*copied, *quoted]
-    mismatches: list[Mismatch] = []
-    tied = set()
-    for _, passage, span in found:
-        for at, tie in zip(span, passage.ties, strict=True):
-            if tie and (number := article.tokens[at].number):
-                tied.add(at)
-                if not tie.accepts(number):
-                    problem = f"should be {tie.text}, from {tie.origin}"
-                    mismatches.append((at, _about_number(article, at, problem)))
-    blocks = (span for span in article.spans if span[2].name == "pre")
-    code = {at for start, end, _ in blocks for at in article.within(start, end)} - _held(found)
-    digits = [at for at, token in enumerate(article.tokens) if not token.word]
-    printed = [at for at in digits if at not in code]
-    mismatches += [
-        (at, _about_number(article, at, "is tied to nothing")) for at in printed if at not in tied
+    tokens, wordings, asides = copy.tokens, Wordings.of(source), copy.inside("aside", "img")
+    breaks = [at for at, token in enumerate(tokens) if token.opens_sentence or token.opens_line]
+    breaks.append(len(tokens))
+    may_end, found, used = set(breaks), list[Found](), set[Sentence]()
+    at = rank = 0
+    while at < len(tokens):
+        if known := [each for each in wordings.starting(tokens, at) if each[0].stop in may_end]:
+            span, candidates = known[-1]
+            # Of sentences with one wording, the next in the source is meant.
+            due = bisect_left(candidates, rank, key=lambda sentence: sentence.rank)
+            due += due < len(candidates) and candidates[due] in used
+            free = [c for c in candidates[:_CANDIDATES_TRIED] if c.rank == ASIDE or at in asides]
+            tried = [candidates[min(due, len(candidates) - 1)], *free]
+            sentence = next((c for c in tried if not any(wrong_numbers(copy, span, c))), tried[0])
+            if sentence.rank != ASIDE and at not in asides:
+                rank = sentence.rank
+                used.add(sentence)
+            found.append(Found(span, sentence))
+        else:
+            runs_on = found and not found[-1].sentence and not tokens[at].opens_sentence
+            start = found.pop().span.start if runs_on else at
+            found.append(Found(range(start, breaks[bisect_right(breaks, at)]), None))
+        at = found[-1].span.stop
+    return found
+
+
+def occurrences(copy: Reading, quotations: Sequence[Sentence]) -> list[tuple[range, Sentence]]:
+    wordings = Wordings.of(quotations)
+    return [
+        (span, quotation)
+        for at in range(len(copy.tokens))
+        for span, alike in wordings.starting(copy.tokens, at)
+        for quotation in alike
     ]
 
-    present = {id(match.passage) for match in quoted}
-    mismatches += [
-        (None, f"the phrase {phrase.quote} does not occur. Quote the article as it is now")
-        for phrase in phrases
-        if id(phrase) not in present
-    ]
-    movable = [match for match in copied if match.passage.is_sentence]  # a caption may go below
-    chain = in_order(movable)
-    mismatches += _moved(movable, chain)
-    mismatches += _other_subjects(article, source, copied, names)
-    mismatches += _rewordings(article, source, copied, quoted, chain, code, names)
-    mismatches += _unrelated(source, phrases, found, has_numbers=bool(printed))
-    claims = {claim for match in found for claim in match.passage.claims}
-    mismatches.sort(key=lambda mismatch: (mismatch[0] is None, mismatch[0]))
-    return Comparison(mismatches, len(printed), len(claims), len(digits) - len(printed))
+
+def is_quoted(copy: Reading, span: range, phrases: set[int], literals: set[int]) -> bool:
+    """Whether the phrases hold each clause of a sentence, but for one that only gives a literal."""
+    tokens, clauses = copy.tokens, [[span.start]]
+    for at in span[1:]:
+        if _CLAUSE_END.search(copy.text, tokens[at - 1].end, tokens[at].start):
+            clauses.append([])
+        clauses[-1].append(at)
+    for clause in clauses:
+        rest = [tokens[at] for at in clause if at not in phrases and at not in literals]
+        is_literal = phrases.isdisjoint(clause) and not literals.isdisjoint(clause)
+        if len(rest) > _WORDS_BESIDE_A_LITERAL * is_literal or not all(t.word for t in rest):
+            return False
+    return True
 
 
-def _held(found: Sequence[Found]) -> set[int]:
-    return {at for match in found for at in match.span}
+def misplaced(
+    copy: Reading, found: Sequence[Found], source: Sequence[Sentence], models: Sequence[str]
+) -> Iterator[Stranger]:
+    """True sentences make a false one under another heading, or after another model's name."""
+    asides, headings = copy.inside("aside", "img"), copy.inside(*HEADINGS)
+    body = [each for each in found if each.span.start not in asides]
+    placed = [(span, sentence) for span, sentence in body if sentence and sentence.rank != ASIDE]
+    in_order = {placed[at][0] for at in _rising([sentence.rank for _, sentence in placed])}
+    in_place = {sentence for span, sentence in placed if span in in_order}
+    for span, sentence in placed:
+        # A list of contents or a pull quote repeats what also stands in its place.
+        may_repeat = sentence in in_place and not (sentence.in_figure or span.start in headings)
+        if span not in in_order and not may_repeat:
+            yield Stranger(span, "is out of the source's order")
+
+    names = _Names(models)
+    subjects, last = dict(_subjects(source, names)), list[str]()
+    for span, known in body:
+        due = subjects.get(known) if known and span in in_order else None
+        if due and due != last[-len(due) :]:
+            here = " and ".join(last[-len(due) :]) or "no model"
+            yield Stranger(span, f"follows {here} here, but {' and '.join(due)} in the source")
+        if not (known and known.in_figure):
+            last += names.among(copy.tokens[span.start : span.stop])
 
 
-def _about_number(article: Reading, at: int, problem: str) -> str:
-    number = range(at, at + 1)
-    return f"{article.quote(number)[1:-1]} {problem}: {article.quote(number, margin=6)}"
+def _rising(ranks: Sequence[int]) -> Iterator[int]:
+    """The positions of the most ranks that never fall."""
+    tails: list[int] = []
+    before: list[int | None] = []
+    for at, rank in enumerate(ranks):
+        length = bisect_right(tails, rank, key=ranks.__getitem__)
+        before.append(tails[length - 1] if length else None)
+        tails[length : length + 1] = [at]
+    link = tails[-1] if tails else None
+    while link is not None:
+        yield link
+        link = before[link]
 
 
-def _unrelated(
-    source: Sequence[Passage], phrases: Sequence[Passage], found: Sequence[Found], has_numbers: bool
-) -> Iterator[Mismatch]:
-    """Such as a login page that was saved in the article's place."""
-    if not source:
-        if not (phrases or has_numbers):
-            yield None, "there is nothing to hold it to. Give --source or --bindings"
-    elif any(passage.states_result for passage in source):
-        if not any(match.passage.states_result for match in found):
-            yield None, "it has none of the source's bound numbers or claims, so is no copy of it"
-    elif not found:
-        yield None, "it has no sentence of the source, so is no copy of it"
+class _Names:
+    def __init__(self, names: Iterable[str]) -> None:
+        self._names = {spelling(tokenise(name)): name for name in names}
+        self._lengths = sorted({*map(len, self._names)} - {0}, reverse=True)
+
+    def among(self, tokens: Sequence[Word]) -> list[str]:
+        """Of two that start alike, the longer is meant."""
+        words, found, at = spelling(tokens), [], 0
+        while at < len(words):
+            length = next((n for n in self._lengths if words[at : at + n] in self._names), 0)
+            found += [self._names[words[at : at + length]]] if length else []
+            at += length or 1
+        return found
 
 
-def _moved(copied: Sequence[Found], chain: Sequence[Found]) -> Iterator[Mismatch]:
-    """A table of contents or a pull quote may repeat a passage that also stands in its place."""
-    in_place = {match.number for match in chain}
-    for number, passage, span in copied:
-        if number not in in_place:
-            yield span.start, f"{passage.quote} is out of the source's order"
-
-
-def _other_subjects(
-    article: Reading, source: Sequence[Passage], copied: Sequence[Found], names: Sequence[str]
-) -> Iterator[Mismatch]:
-    """`It reaches 1.5` is about the models named last before it."""
-    subjects, named = list(_subjects(source, names)), mentions(article.tokens, names)
-    for number, passage, span in copied:
-        if (due := subjects[number]) and passage.states_result:
-            end = bisect_left(named, (span.start, ""))
-            if (read := [name for _, name in named[max(end - len(due), 0) : end]]) != due:
-                here = " and ".join(read) or "no model"
-                problem = f"follows {here} here, but {' and '.join(due)} in the source"
-                yield span.start, f"{passage.quote} {problem}"
-
-
-def _subjects(source: Sequence[Passage], names: Sequence[str]) -> Iterator[list[str]]:
-    """For each passage that names no model, those that its section named last."""
+def _subjects(source: Sequence[Sentence], names: _Names) -> Iterator[tuple[Sentence, list[str]]]:
+    """`It reaches 1.5` is about the models that its section named last."""
     subject: list[str] = []
-    rank = 0
-    for passage in source:
-        own = [name for _, name in mentions(passage.tokens, names)]
-        if passage.heading and not 0 < rank < passage.heading:
+    level = 0
+    for sentence in source:
+        if sentence.in_figure or sentence.rank == ASIDE:
+            continue
+        if sentence.heading and not 0 < level < sentence.heading:
             subject = []
-        yield [] if own else subject
-        if passage.in_figure:  # a copy may show it as an image
-            subject = [] if own else subject
-        elif own:
-            subject, rank = own, passage.heading
-
-
-def _rewordings(
-    article: Reading,
-    source: Sequence[Passage],
-    copied: Sequence[Found],
-    quoted: Sequence[Found],
-    chain: Sequence[Found],
-    code: set[int],
-    names: Sequence[str],
-) -> Iterator[Mismatch]:
-    """A sentence may be left out, unless it states a claim. A bound one may not be altered."""
-    restated = {claim.expression for match in quoted for claim in match.passage.claims}
-    rebound = _held([match for match in quoted if match.passage.is_bound])
-    known = (_held(copied) | code) - _held(quoted)
-    strangers = []
-    for sentence in sentences(article):
-        for is_known, run in groupby(sentence, known.__contains__):
-            if not is_known and (positions := list(run)):
-                strangers.append(range(positions[0], positions[-1] + 1))
-
-    wording, present = outline(article.tokens), {match.number for match in copied}
-    for number, passage in enumerate(source):
-        claims = [claim for claim in passage.claims if claim.expression not in restated]
-        if number in present or (passage.claims and not claims):
-            continue
-        nearest = _nearest(passage, wording, strangers) if claims or passage.is_bound else None
-        if claims:
-            now = f"now reads {article.quote(nearest)}" if nearest else "was changed or left out"
-            yield (
-                nearest.start if nearest else None,
-                f"the claim {passage.quote} ({claims[0].place}) {now}",
-            )
-            continue
-        gap = _place_of(number, chain, len(wording))
-        if not nearest and gap and _is_stand_in(article, gap, passage, names):
-            nearest = gap
-        if nearest and rebound.isdisjoint(nearest):
-            kind = "bound wording" if passage.is_bound else "source's"
-            yield nearest.start, f"{article.quote(nearest)} differs from the {kind} {passage.quote}"
-
-
-def _place_of(number: int, chain: Sequence[Found], length: int) -> range:
-    """What stands where an absent passage would."""
-    at = bisect_left(chain, number, key=lambda match: match.number)
-    start = chain[at - 1].span.stop if at else 0
-    return range(start, chain[at].span.start if at < len(chain) else length)
-
-
-def _is_stand_in(article: Reading, gap: range, passage: Passage, names: Sequence[str]) -> bool:
-    """Nothing may take a bound name's place, and no other model a typed name's."""
-    if passage.prints_name or passage.in_figure:
-        return passage.prints_name
-    due, read = (
-        {name for _, name in mentions(tokens, names)}
-        for tokens in (passage.tokens, article.tokens[gap.start : gap.stop])
-    )
-    return bool(due and read) and not due <= read
-
-
-def _nearest(passage: Passage, wording: tuple[str, ...], spans: Sequence[range]) -> range | None:
-    matcher = SequenceMatcher(b=passage.outline, autojunk=False)
-    best, nearest = _ALIKE, None
-    for span in spans:
-        matcher.set_seq1(wording[span.start : span.stop])
-        if matcher.real_quick_ratio() >= best and (ratio := matcher.ratio()) >= best:
-            best, nearest = ratio, span
-    return nearest
+        if own := names.among(sentence.tokens):
+            subject, level = own, sentence.heading
+        elif sentence.states_result:
+            yield sentence, subject

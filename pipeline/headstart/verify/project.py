@@ -11,16 +11,18 @@ from markdown import markdown
 from mkdocs.config import load_config
 from mkdocs.config.defaults import MkDocsConfig
 from mkdocs.exceptions import MkDocsException
-from mkdocs.structure.files import File, get_files
+from mkdocs.structure.files import get_files
 
 from headstart.errors import InputError
 from headstart.paths import CACHE, RESULTS
 from headstart.report.binding.syntax import binds
 from headstart.report.cache import Cache
 from headstart.verify import EXTENSION
-from headstart.verify.documents import read_text
+from headstart.verify.formats import front_matter_of
+from headstart.verify.texts import read_text
 
 ARTICLE = "index.md"
+_FOLDER_META = ".meta.yml"  # where Material keeps the front matter that a folder's pages share
 
 
 @dataclass(frozen=True)
@@ -50,12 +52,23 @@ class Project:
         return self.sources / ARTICLE if (self.sources / ARTICLE).is_file() else None
 
     @cached_property
-    def pages(self) -> dict[Path, File]:
-        """The article, and every other page that binds something."""
+    def pages(self) -> list[Path]:
         with mkdocs_errors(self.file):
             files = get_files(self.config).documentation_pages()
-        pages = {self.sources / file.src_uri: file for file in files}
-        return {p: file for p, file in pages.items() if p == self.article or binds(read_text(p))}
+        return [self.sources / file.src_uri for file in files]
+
+    @cached_property
+    def bound_pages(self) -> list[Path]:
+        """The article, and every other page that binds something."""
+        return [page for page in self.pages if page == self.article or binds(read_text(page))]
+
+    def is_exempt(self, page: Path) -> bool:
+        """Whether it says `article: false`, or else the nearest .meta.yml of its folders does."""
+        folders = (folder for folder in page.parents if folder.is_relative_to(self.sources))
+        files = (folder / _FOLDER_META for folder in folders)
+        texts = [read_text(page), *(f"---\n{read_text(f)}\n---\n" for f in files if f.is_file())]
+        marks = (front_matter_of(text).get("article") for text in texts)
+        return next((mark for mark in marks if mark is not None), True) is False
 
     def convert(self, source: str) -> str:
         """Markdown that is already bound, as HTML."""

@@ -8,9 +8,9 @@ from headstart.report.binding.bind import bind
 from headstart.report.binding.sandbox import FUNCTIONS
 from headstart.report.binding.syntax import tokens
 from headstart.report.points import PointIndex
-from headstart.verify.documents import read_text
 from headstart.verify.findings import Check, Finding, counted, shown
-from headstart.verify.typed import typed_numbers
+from headstart.verify.texts import read_text
+from headstart.verify.typed import typed_numbers, typed_results
 
 
 def is_source(text: str) -> bool:
@@ -20,20 +20,45 @@ def is_source(text: str) -> bool:
 
 
 def check_sources(
-    label: str, pages: Sequence[Path], index: PointIndex, notes: Mapping[str, str] = {}
+    label: str,
+    pages: Mapping[Path, PointIndex],
+    without_tags: Sequence[Path] = (),
+    exempt: Sequence[Path] = (),
 ) -> Check:
+    """Each of `pages` comes with the results that it binds."""
     faults, values, claims = [], 0, 0
-    for page in pages:
+    for page, index in pages.items():
         name, source = shown(page), read_text(page)
         bound = bind(source, index, name)
         values += sum(value.kind == "number" for value in bound.values)
         claims += len(bound.claims)
         faults += [Finding("sources", *fault.place, fault.message) for fault in bound.faults]
         faults += _typed(name, source)
-    for topic, note in notes.items():
-        faults += _typed(f"notes.{topic}", note)
-    summary = f"{counted(values, 'bound number')} and {counted(claims, 'claim')}"
-    return Check("sources", label, f"{summary} on {counted(len(pages), 'page')}", faults)
+    for index in dict.fromkeys(pages.values()):
+        for topic, note in index.description.notes.items():
+            faults += _typed(f"notes.{topic}", note)
+    cure = (
+        "Bind it or, if the page is not about this study, give it the front matter `article: false`"
+    )
+    faults += [
+        Finding("sources", shown(page), line, f"{text} is typed, in the unit of a result. {cure}")
+        for page in without_tags
+        for line, text in typed_results(read_text(page))
+    ]
+    unchecked = {
+        "wording outside claims, literals, references, code and images": pages,
+        f"unitless numbers on {counted(len(without_tags), 'page')} with no tags": without_tags,
+        f"{counted(len(exempt), 'page')} marked `article: false`": exempt,
+    }
+    on_pages = counted(len(pages), "page")
+    return Check(
+        "sources",
+        label,
+        f"{counted(values, 'bound number')} and {counted(claims, 'claim')} on {on_pages}",
+        faults,
+        checked=f"the numbers, units and claims of {on_pages}",
+        unchecked=[text for text, applies in unchecked.items() if applies],
+    )
 
 
 def _typed(name: str, source: str) -> Iterator[Finding]:

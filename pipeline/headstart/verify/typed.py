@@ -1,13 +1,16 @@
-"""Numbers that were typed into a page, in its prose or inside its tags."""
+"""Numbers that were typed into a page: in its prose, front matter, alt text and formulas."""
 
 import re
-from collections import defaultdict
-from collections.abc import Iterator
+from bisect import bisect_right
+from collections.abc import Callable, Iterator
 
-from jinja2 import Environment, TemplateSyntaxError, nodes
-
+from headstart.report.binding.front_matter import entries
 from headstart.report.binding.syntax import prose, tokens
-from headstart.verify.wording import numbers, without_list_marks
+from headstart.units import read_unit
+from headstart.verify.constants import printed_constants
+from headstart.verify.formats import SHOWN_KEYS
+from headstart.verify.references import citations
+from headstart.verify.wording import blanked, numbers, without_list_marks
 
 _UNSEEN = re.compile(
     r"""
@@ -21,109 +24,84 @@ _UNSEEN = re.compile(
     """,
     re.VERBOSE | re.DOTALL | re.MULTILINE,
 )
-_SCRIPT = re.compile(r"(?<=[a-zA-Z)])<(su[bp])>[-−+\d]*</\1>")
-_CLAIM = re.compile(r"\{%-?\s*(?:end)?claim\b")
-# These print their arguments. Those of other functions and filters only select or format.
-_PASSING = {"span", "range", "dict", "namespace", "cycler", "cycle", "default", "format", "replace"}
+# Within those, what a reader is shown all the same: alt text, and the title of a link.
+_SHOWN = re.compile(
+    r"""(?:\b(?:alt|title|aria-label)\s*=\s*|(?<=[^\s=])[ ](?="[^"]*"\)?$))("[^"]*"|'[^']*')"""
+)
+_SCRIPT = re.compile(r"(?<=[a-zA-Z)])<(su[bp])>[-−+\d]*</\1>|(?<=[.,;])<sup>[\d,–]+</sup>")
+_IN_TEX = re.compile(r"\d+(?:(?:\.|\{,\}|,(?=\d{3})|\\,)\d+)*")
+_TEX_LAYOUT = re.compile(r"\\(?:text\w*|mathrm|rm|operatorname|[,;:! ])|[{}~$]|\\(?=%)")
+_RELATION = re.compile(r"(?:^|[=<>]|\\(?:approx|sim(?:eq)?|[lg]eq?|pm))\s*[-+]?\s*$")
+_OPERAND_ENDS = re.compile(r"\s*(?:$|[,.;=<>]|\\(?:q?quad|pm)|\\\\)")
+_FACTOR = re.compile(r"\\times\s*$")
+_EXPONENT = re.compile(r"(?<!10)[\^_]\{?-?$")
+_REACH = 60
 
-Assigned = dict[str, list[nodes.Node]]
-"""The expressions that each variable may hold."""
+Typed = tuple[int, str]
+"""A number's line and text."""
 
 
-def typed_numbers(source: str) -> Iterator[tuple[int, str]]:
-    """The line and text of each number that a reader sees and the results do not account for."""
-    visible = prose(source)
-    for hidden in (_SCRIPT, _UNSEEN):
-        visible = hidden.sub(lambda match: re.sub(r"[^\n]", " ", match[0]), visible)
+def typed_numbers(source: str) -> Iterator[Typed]:
+    """Each number that a reader sees and the results do not account for."""
+    yield from _typed(source, lambda text, after: True)
+    yield from dict.fromkeys(printed_constants(source))
+
+
+def typed_results(source: str) -> Iterator[Typed]:
+    """Of those, the ones in a unit that results have: of energy or computing, a share, a factor."""
+    return _typed(source, _is_result)
+
+
+def _is_result(text: str, after: str) -> bool:
+    unit = read_unit(after := after.lstrip("*_ \n"))
+    if unit and unit.typed != "J":  # as in J. Chem. Phys.
+        return unit.kind != "time" or bool(unit.device)
+    return text.endswith(("%", "cent")) or re.match(r"(?:×|-?fold\b)(?!\s*\d)", after) is not None
+
+
+def _typed(source: str, counts: Callable[[str, str], bool]) -> Iterator[Typed]:
+    """`counts` is asked about each number, with the text after it."""
+    for key, text, line, _ in entries(source):
+        found = _typed(f" {text}", counts if key in SHOWN_KEYS else _is_result)
+        yield from ((line + within - 1, number) for within, number in found)
+        if key in SHOWN_KEYS and counts is not _is_result:
+            yield from ((line, number) for _, number in printed_constants(text))
+
+    visible = _UNSEEN.sub(_only_shown, _SCRIPT.sub(blanked, written := prose(source)))
+    cited = {at for start, end in citations(written) for at in range(start, end)}
+    line_ends = [match.end() for match in re.finditer("\n", visible)]
     for token in numbers(without_list_marks(visible, source)):
-        yield visible.count("\n", 0, token.start) + 1, visible[token.start : token.end]
-    try:
-        yield from dict.fromkeys(_printed_constants(source))
-    except (TemplateSyntaxError, RecursionError):
-        return  # binding reports it
+        text, after = visible[token.start : token.end], visible[token.end : token.end + _REACH]
+        is_locator = token.start in cited and "." not in text and not _is_result(text, after)
+        if counts(text, after) and not is_locator:
+            yield bisect_right(line_ends, token.start) + 1, text
+    yield from ((line, text) for line, text, after in _in_formulas(source) if counts(text, after))
 
 
-def _printed_constants(source: str) -> Iterator[tuple[int, str]]:
-    tags = (
-        piece.text
-        if piece.kind in ("value", "statement") and not _CLAIM.match(piece.text)
-        else "\n" * piece.text.count("\n")
-        for piece in tokens(source)
-    )
-    template = Environment().parse("".join(tags))
-    assigned: Assigned = defaultdict(list)
-    for name, value in _assignments(template):
-        assigned[name].append(value)
-    for output in template.find_all(nodes.Output):
-        for printed in output.nodes:
-            for text in _constants(printed, assigned):
-                yield from ((printed.lineno, text[t.start : t.end]) for t in numbers(text))
+def _only_shown(markup: re.Match[str]) -> str:
+    letters = list(blanked(markup))
+    for shown in () if markup[1] else _SHOWN.finditer(markup[0]):
+        letters[shown.start(1) : shown.end(1)] = shown[1]
+    return "".join(letters)
 
 
-def _assignments(template: nodes.Template) -> Iterator[tuple[str, nodes.Node]]:
-    for assignment in template.find_all(nodes.Assign):
-        yield from _unpacked(assignment.target, assignment.node)
-    for block in template.find_all(nodes.With):
-        yield from _unpacked(nodes.Tuple(block.targets, "store"), nodes.List(block.values))
-    for loop in template.find_all(nodes.For):
-        is_listed = isinstance(loop.iter, nodes.List | nodes.Tuple)
-        for item in loop.iter.iter_child_nodes() if is_listed else [loop.iter]:
-            yield from _unpacked(loop.target, item)
-    for macro in template.find_all(nodes.Macro):
-        names = [argument.name for argument in macro.args]
-        yield from zip(reversed(names), reversed(macro.defaults), strict=False)
-        for call in template.find_all(nodes.Call):
-            if getattr(call.node, "name", None) == macro.name:
-                yield from zip(names, call.args, strict=False)
-                yield from ((keyword.key, keyword.value) for keyword in call.kwargs)
-
-
-def _unpacked(target: nodes.Node, value: nodes.Node) -> Iterator[tuple[str, nodes.Node]]:
-    match target, value:
-        case nodes.Name(name=name) | nodes.NSRef(name=name), _:
-            yield name, value
-        case nodes.Tuple(items=targets), nodes.Tuple(items=values) | nodes.List(items=values):
-            for pair in zip(targets, values, strict=False):
-                yield from _unpacked(*pair)
-        case nodes.Tuple(items=targets), _:
-            for each in targets:
-                yield from _unpacked(each, value)
-
-
-def _constants(node: nodes.Node | None, assigned: Assigned) -> list[str]:
-    """What an expression may print without asking the results file."""
-    parts: list[nodes.Node | None] = []
-    match node:
-        case nodes.Const(value=value):
-            return [str(value)]
-        case nodes.Name(name=name):
-            parts += assigned.get(name, [])
-            assigned = {other: values for other, values in assigned.items() if other != name}
-            if any(_accumulates(part, name) for part in parts if part):
-                return []  # a running total, which a typed zero only starts
-        case nodes.CondExpr(expr1=one, expr2=other):
-            parts += [one, other]
-        case nodes.Or() | nodes.And():
-            parts += [node.left, node.right]
-        case nodes.BinExpr(left=left, right=right):
-            sides = _constants(left, assigned), _constants(right, assigned)
-            return [*sides[0], *sides[1]] if all(sides) else []
-        case nodes.Getattr(node=owner) | nodes.Getitem(node=owner):
-            parts += [owner]
-        case nodes.Filter(name=name) | nodes.Call(node=nodes.Name(name=name)):
-            parts += [*node.args, *node.kwargs] if name in _PASSING else []
-            parts += [node.node] if isinstance(node, nodes.Filter) else []
-        case nodes.Call(node=nodes.Getattr(attr=name)):
-            parts += [node.node, *([*node.args, *node.kwargs] if name in _PASSING else [])]
-        case nodes.Compare() | nodes.Test() | None:
-            return []
-        case _:
-            parts += node.iter_child_nodes()
-    return [text for part in parts for text in _constants(part, assigned)]
-
-
-def _accumulates(node: nodes.Node, name: str) -> bool:
-    """Whether the variable is added to or multiplied by the answer of a function."""
-    return isinstance(node, nodes.BinExpr) and (
-        node.find(nodes.Call) is not None and any(n.name == name for n in node.find_all(nodes.Name))
-    )
+def _in_formulas(source: str) -> Iterator[tuple[int, str, str]]:
+    """The numbers that state a value. Small whole ones, as in 1/N or r^{12}, are mathematics."""
+    pieces = list(tokens(source))
+    tex, first_line = "", 0
+    for piece, following in zip(pieces, [*pieces[1:], None], strict=True):
+        if piece.kind == "formula_start":
+            tex, first_line = "", piece.line
+        elif piece.kind == "tex":
+            tex += piece.text
+        elif piece.setting == "formula" and piece.kind != "formula_end":
+            tex += re.sub(r"[^\n]", "x", piece.text)
+        elif piece.kind == "formula_end":
+            beyond = following.text[:_REACH] if following else ""
+            for number in _IN_TEX.finditer(tex):
+                before, rest = tex[: number.start()][-_REACH:], tex[number.end() :][:_REACH]
+                after = _TEX_LAYOUT.sub(" ", f"{_FACTOR.sub('×', rest)} {beyond}")
+                stands_alone = _RELATION.search(before) and _OPERAND_ENDS.match(rest)
+                has_unit = _is_result("", after) and not _EXPONENT.search(before)
+                if len(number[0]) > 2 or has_unit or (stands_alone and number[0] not in "01"):
+                    yield first_line + tex.count("\n", 0, number.start()), number[0], after

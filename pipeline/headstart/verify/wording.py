@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
@@ -22,10 +22,12 @@ _SPELT = (
     *("eleven", "twelve", "thirteen", "fourteen", "fifteen", "sixteen", "seventeen"),
     *("eighteen", "nineteen", "twenty"),
 )
+PER_MOLE = rf"(?:{_SPACE}*(?:/|per){_SPACE}*mole?\b|(?:{_SPACE}|[·⋅.])*mol\^?[-−–⁻][1¹]\^?)"
 _TOKEN = re.compile(
     rf"""
-      (?P<name>
-          (?:https?://|www\.|doi:|arXiv:)[^\s<>]*[\w/]
+      (?P<molar> kcal | kJ ) {PER_MOLE}
+    | (?P<name>
+          (?:https?://|www\.|doi:|arXiv:?\ ?(?=\d))[^\s<>]*[\w/]
         | 10\.\d{{4,}}/[^\s<>]*\w                                    # a DOI
         | \d-\d{{2,3}}\+*G\**(?:\([\w,'+]*\))?                       # 6-31G(2df,p)
         | \d(?:,\d)+-[^\W\d]\w*                                      # 1,3-butadiene
@@ -51,15 +53,24 @@ _TOKEN = re.compile(
     | (?P<times> × | (?<=\d)[xX]\b | (?<=\d)-?fold\b )
     | (?P<word> [^\W\d][\w{_RAISED}\u0300-\u036f]*
         (?: ['’][^\W\d]+
-          | [-\u2010\u2011](?!\d+[.,]\d)[\w{_RAISED}]+ | (?<=\d)\.\d+ | \^[-−]?\d )*
-      | [<>≤≥=±≈~?]
+          | [-\u2010\u2011](?!\d+[.,]\d)\d\w* | (?<=\d)\.\d+ | \^[-−]?\d )*
+      | [<>≤≥=±?]
       )
     """,
     re.VERBOSE,
 )
 _RANGE = re.compile(rf"{_SPACE}?[-–\u2011]{_SPACE}?")
-SENTENCE_END = re.compile(r"""[.!?]["'”’)\]*_]*\s""")
-_ABBREVIATIONS = {"vs", "al", "Fig", "Eq", "Ref", "approx", "ca", "cf", "g", "e", "Dr", "No"}
+_SENTENCE_END = re.compile(r"""[.!?]["'”’)\]*_]*\s""")
+_RAISED_LIST = rf"[{_RAISED[:10]}]++(?:[,–⁻][ ]?[{_RAISED[:10]}]++)*"
+# Raised digits after a stop, a word or a number, but not R² or 10³; or digits in brackets.
+_FOOTNOTE_MARK = re.compile(
+    rf"""
+      (?: (?<=[.,;:!?)”%]) | (?<=[^\W\d]{{3}}) | (?<=[\d.]\d)(?<!\b10) ) {_RAISED_LIST}
+    | \[ (?: {_RAISED_LIST} | \^\w+ | \d{{1,3}}(?:[,–-]\ ?\d{{1,3}})* ) \]
+    """,
+    re.VERBOSE,
+)
+_ABBREVIATIONS = {"vs", "al", "fig", "eq", "ref", "approx", "ca", "cf", "g", "e", "dr"}
 _LIMITS: dict[str, Limit] = {
     **dict.fromkeys(("more than", "at least", "over", "above", ">", "≥"), "more than"),
     **dict.fromkeys(
@@ -88,9 +99,15 @@ class Word:
     opens_sentence: bool = False
     opens_line: bool = False
 
+    @property
+    def wording(self) -> str:
+        """With every number alike."""
+        return "#" if self.number else self.word
+
 
 def tokenise(text: str) -> list[Word]:
-    """Punctuation is dropped. `3–5%` reads as `3% to 5%`, and `2×` as `2 times`."""
+    """Without punctuation and footnote marks. `3–5%` reads as `3% to 5%`, `2×` as `2 times`."""
+    text = _FOOTNOTE_MARK.sub(blanked, text)
     tokens: list[Word] = []
     for match in _TOKEN.finditer(text):
         token = _token(match)
@@ -103,10 +120,20 @@ def tokenise(text: str) -> list[Word]:
         if token.number:
             token = replace(token, number=replace(token.number, limit=_limit(tokens[-2:])))
             _share_percent(tokens, token)
-        stops = SENTENCE_END.search(text[last.end - 1 : token.start + 1]) is not None
-        stops &= last.word not in _ABBREVIATIONS and ("\n" in gap or not token.word.islower())
+        stops = _SENTENCE_END.search(text[last.end - 1 : token.start + 1]) is not None
+        stops &= last.word not in _ABBREVIATIONS
         tokens.append(replace(token, opens_sentence=stops or BLOCK in gap, opens_line="\n" in gap))
     return tokens
+
+
+def blanked(match: re.Match[str]) -> str:
+    """Spaces in its place, so that all else keeps its line and offset."""
+    return re.sub(r"[^\n]", " ", match[0])
+
+
+def spelling(tokens: Iterable[Word]) -> tuple[object, ...]:
+    """What is said, whatever its typography."""
+    return tuple(token.word or token.number for token in tokens)
 
 
 def numbers(text: str) -> Iterator[Word]:
@@ -126,7 +153,12 @@ def without_list_marks(text: str, original: str | None = None) -> str:
 
 def agrees(printed: Number, value: Decimal) -> bool:
     """Whether `value` rounds to what is printed: down after `more than`, up after `less than`."""
-    step = Decimal(1).scaleb(int(printed.value.as_tuple().exponent))
+    _, digits, exponent = printed.value.as_tuple()
+    if exponent == 0:
+        # The zeros of 433,000 only hold places. Those of 1,000 count for two more digits.
+        kept = len(printed.value.normalize().as_tuple().digits)
+        exponent = max(len(digits) - (kept if kept > 1 else 3), 0)
+    step = Decimal(1).scaleb(int(exponent))
     excess = value - printed.value
     if printed.value == 0 and not printed.limit:
         return value == 0
@@ -138,8 +170,11 @@ def agrees(printed: Number, value: Decimal) -> bool:
 def _token(match: re.Match[str]) -> Word:
     if match["times"]:
         return Word("times", *match.span())
+    if match["molar"]:
+        return Word(f"{match['molar']}/mol", *match.span())
     if not match["number"]:
         word = unicodedata.normalize("NFKC", match[0]).translate(_PLAIN_SIGNS)
+        word = word.lower() if word[1:] == word[1:].lower() else word  # MeV is not meV
         spelt = Number(Decimal(_SPELT.index(word.lower()))) if word.lower() in _SPELT else None
         return Word(word, *match.span(), spelt)
     digits = "1" if match["power"] else re.sub(r"[^\d.]", "", match["digits"])

@@ -1,0 +1,2 @@
+# The manual quotes benchmarks and examples, not the results of the study.
+article: false
