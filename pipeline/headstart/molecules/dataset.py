@@ -2,30 +2,36 @@
 
 import hashlib
 import json
+import logging
+import os
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from functools import cached_property
 from importlib.metadata import version
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pyarrow as pa
+from ase import Atoms
 
-from headstart.errors import InputError
-from headstart.files import atomic_write, fingerprint
+from headstart.errors import listing
+from headstart.files import atomic_write, file_digest, fingerprint
 from headstart.molecules.checks.energies import read_energies
 from headstart.molecules.composition import Counts, composition
-from headstart.molecules.duplicates import first_copies
-from headstart.molecules.identity import Identities, identify
 from headstart.molecules.readers.files import FILE_COLUMN
 from headstart.molecules.readers.names import find_column
 from headstart.molecules.readers.source import Source, locate
-from headstart.molecules.reading import read_molecules
-from headstart.molecules.settings import DataSettings
+from headstart.molecules.reading import molecules_of_atoms, read_molecules, read_new_molecules
+from headstart.molecules.settings import DataSettings, DataSettingsError
 from headstart.molecules.structures import Floats, Indices, Molecules
 from headstart.molecules.table import MoleculeTable, Texts, texts
 from headstart.workers.batches import BatchMap, in_this_process
 
-_PROSE = {"name", "level", "credit", "url", "public", "reactions"}
+if TYPE_CHECKING:
+    from headstart.molecules.identity import Identities
+
+_NOT_READ = {"name", "level", "credit", "url", "public", "reactions", "label_cpu_seconds"}
 _OWN = "headstart:"
 """Starts the names of the cache's own columns, which stand beside those of the file."""
 
@@ -47,6 +53,8 @@ class DataSet(MoleculeTable):
     remarks: tuple[str, ...]
     smiles_mismatches: tuple[str, ...]
     isolated_ids: tuple[str, ...]
+    spare_rows: tuple[str, ...]
+    """The rows of `[data] table` that name no structure."""
 
     @property
     def isolated_atoms(self) -> int:
@@ -62,32 +70,51 @@ class DataSet(MoleculeTable):
 
 
 def load_dataset(
-    settings: DataSettings, folder: Path, cache: Path, batch_map: BatchMap = in_this_process
+    settings: DataSettings,
+    folder: Path,
+    cache: Path,
+    batch_map: BatchMap = in_this_process,
+    other_energies: Collection[str] = (),
 ) -> DataSet:
-    """`folder` is the study file's."""
+    """`folder` is the study file's. `other_energies` are the columns of its baselines."""
     if settings.molecules is None:
-        raise InputError("The study file names no molecules. Set [data] molecules.")
-    source = locate(settings.molecules, folder)
-    code = [path.read_text("utf-8") for path in sorted(Path(__file__).parent.rglob("*.py"))]
-    libraries = [version(name) for name in ("ase", "rdkit")]
-    key = fingerprint(source.digests(), settings.model_dump(exclude=_PROSE), code, libraries)
+        raise DataSettingsError("The study file names no molecules. Set [data] molecules.")
+    source = locate(settings.molecules, folder, settings.table)
+    key = _cache_key(source, settings, other_energies)
     path = cache / f"dataset-{fingerprint(settings.molecules)}.arrow"
-    if dataset := _from_cache(path, key, source.name, settings):
-        return dataset
-    dataset = _build(source, settings, batch_map)
-    _to_cache(path, key, dataset)
+    if (dataset := _from_cache(path, key, source.name, settings)) is None:
+        dataset = _build(source, settings, batch_map, other_energies)
+        _to_cache(path, key, dataset)
+    if rows := dataset.spare_rows:
+        note = f"{source.table}: these rows name no structure, and are not used: {listing(rows)}."
+        logging.getLogger("headstart").warning(note)
     return dataset
 
 
-def read_new_table(path: Path, settings: DataSettings) -> MoleculeTable:
-    """Molecules to predict, with their columns. They need no energies."""
-    table, _ = read_molecules(locate(str(path), Path()), settings, study=False)
+def read_new_table(path: Path | str, settings: DataSettings) -> MoleculeTable:
+    """Molecules to predict, from a file, a folder or a pattern. They need no energies."""
+    return _with_checked_smiles(read_new_molecules(locate(str(path), Path()), settings))
+
+
+def table_of_atoms(images: Iterable[Atoms], settings: DataSettings) -> MoleculeTable:
+    """Molecules to predict, in Å and numbered from 1. The values of `info` are the columns.
+
+    Charge and spin come from `info`, under the study's names or the usual ones, or else from the
+    initial charges and magnetic moments.
+    """
+    return _with_checked_smiles(molecules_of_atoms(images, settings))
+
+
+def _with_checked_smiles(table: MoleculeTable) -> MoleculeTable:
     if table.molecules.smiles.any():
-        _check_smiles(table, identify(table.molecules))
+        _identify(table, in_this_process)
     return table
 
 
-def _check_smiles(table: MoleculeTable, identities: Identities) -> None:
+def _identify(table: MoleculeTable, batch_map: BatchMap) -> "Identities":
+    from headstart.molecules.identity import identify  # RDKit, SciPy and numba are slow to import
+
+    identities = identify(table.molecules, batch_map)
     table.refuse(
         identities.smiles_invalid,
         "an invalid SMILES",
@@ -98,22 +125,29 @@ def _check_smiles(table: MoleculeTable, identities: Identities) -> None:
         table.refuse(
             identities.smiles_charged,
             "the SMILES of an ion, but would be taken as neutral",
-            "Add a column `charge`, or name it with [data] charge.",
+            "Name the column of charges with [data] charge, or take them from the SMILES with "
+            f'charge = "{table.settings.smiles or "smiles"}".',
         )
+    return identities
 
 
-def _build(source: Source, settings: DataSettings, batch_map: BatchMap) -> DataSet:
-    table, isolated_ids = read_molecules(source, settings, study=True)
-    molecules = table.molecules
-    energy_kcal, remarks = read_energies(table)
+def _build(
+    source: Source, settings: DataSettings, batch_map: BatchMap, other_energies: Collection[str]
+) -> DataSet:
+    from headstart.molecules.duplicates import first_copies  # as slow to import as `identify`
+
+    reading = read_molecules(source, settings)
+    table, molecules = reading.table, reading.table.molecules
+    energy_kcal, remarks = read_energies(table, other_energies)
     remarks += [f"The authors switched off the {check} check." for check in settings.skip_checks]
+    if spare := len(reading.spare_rows):
+        remarks.append(f"The data's table has rows that name no structure: {spare:,}.")
     origins = np.full(len(molecules), "", dtype=object)
     if name := settings.origin or find_column(table.columns.column_names, "origin", FILE_COLUMN):
         origins = texts(table.column(name, "[data] origin"))
-    identities = identify(molecules, batch_map)
-    _check_smiles(table, identities)
+    identities = _identify(table, batch_map)
     content = hashlib.sha256()
-    for labels in (molecules.ids, molecules.smiles, origins):
+    for labels in (reading.fingerprint_ids, molecules.smiles, origins):
         content.update(json.dumps(labels.tolist()).encode())
     for array in (
         *(molecules.numbers, molecules.positions, molecules.offsets),
@@ -129,18 +163,30 @@ def _build(source: Source, settings: DataSettings, batch_map: BatchMap) -> DataS
         origins=origins,
         identity=identities.molecule,
         geometry=first_copies(molecules, identities.molecule),
-        fingerprint_ids=molecules.ids,
+        fingerprint_ids=reading.fingerprint_ids,
         fingerprint=content.hexdigest()[:16],
         remarks=tuple(remarks),
         smiles_mismatches=tuple(molecules.ids[identities.smiles_mismatch]),
-        isolated_ids=tuple(isolated_ids),
+        isolated_ids=reading.isolated_ids,
+        spare_rows=reading.spare_rows,
     )
+
+
+def _cache_key(source: Source, settings: DataSettings, other_energies: Collection[str]) -> str:
+    package = Path(__file__).parent.parent
+    paths = [*(package / "molecules").rglob("*.py"), *(package / "tables").glob("*.py")]
+    code = [path.read_text("utf-8") for path in sorted([*paths, package / "units.py"])]
+    libraries = [version(name) for name in ("ase", "rdkit")]
+    chosen = "energy" in settings.model_fields_set or sorted(other_energies)
+    values = settings.model_dump(exclude=_NOT_READ)
+    return fingerprint(source.digests(), source.is_file, values, chosen, code, libraries)
 
 
 def _to_cache(path: Path, key: str, dataset: DataSet) -> None:
     molecules = dataset.molecules
     own = {
         "id": molecules.ids,
+        "fingerprint_id": dataset.fingerprint_ids,
         "numbers": pa.LargeListArray.from_arrays(molecules.offsets, molecules.numbers),
         "positions": pa.LargeListArray.from_arrays(
             3 * molecules.offsets, molecules.positions.ravel()
@@ -161,35 +207,51 @@ def _to_cache(path: Path, key: str, dataset: DataSet) -> None:
         dataset.remarks,
         dataset.smiles_mismatches,
         dataset.isolated_ids,
+        dataset.spare_rows,
     ]
-    table = table.replace_schema_metadata({"key": key, "facts": json.dumps(facts)})
+    table = table.replace_schema_metadata({"facts": json.dumps(facts)})
     with atomic_write(path) as stream, pa.ipc.new_file(stream, table.schema) as writer:
         writer.write_table(table)
+    # Arrow's format has no checksum.
+    with atomic_write(path.with_suffix(".sha256")) as stream:
+        stream.write(f"{key} {file_digest(path)}".encode())
+
+
+def _as_numpy(values: pa.Array) -> np.ndarray:
+    """As `to_numpy`, which imports pandas."""
+    if pa.types.is_integer(values.type) or pa.types.is_floating(values.type):
+        return np.from_dlpack(values)
+    return np.array(values.to_pylist(), dtype=object)
 
 
 def _from_cache(path: Path, key: str, source: str, settings: DataSettings) -> DataSet | None:
+    """None unless it is current and whole."""
     try:
-        with pa.OSFile(str(path)) as stream:
-            reader = pa.ipc.open_file(stream)
-            if (reader.schema.metadata or {}).get(b"key") != key.encode():
-                return None
-            table = reader.read_all()
-    except (OSError, pa.ArrowException):
+        stored_key, _, digest = path.with_suffix(".sha256").read_bytes().partition(b" ")
+        if stored_key != key.encode():
+            return None
+        with pa.OSFile(os.fsencode(path)) as stream:
+            stored = stream.read_buffer()
+    except OSError:
         return None
+    if hashlib.sha256(stored).hexdigest().encode() != digest:
+        return None
+    table = pa.ipc.open_file(stored).read_all()
 
     def own(name: str) -> pa.Array:
         column = table[_OWN + name]
         return column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
 
     def array(name: str) -> np.ndarray:
-        return np.asarray(own(name).to_numpy(zero_copy_only=False))
+        return _as_numpy(own(name))
 
-    content, remarks, mismatches, isolated_ids = json.loads(table.schema.metadata[b"facts"])
+    facts = json.loads(table.schema.metadata[b"facts"])
+    content, remarks, mismatches, isolated_ids, spare_rows = facts
     molecules = Molecules(
         ids=array("id"),
-        numbers=own("numbers").values.to_numpy(),
-        positions=own("positions").values.to_numpy().reshape(-1, 3),
-        offsets=own("numbers").offsets.to_numpy(),
+        numbers=_as_numpy(own("numbers").values),
+        positions=_as_numpy(own("positions").values).reshape(-1, 3),
+        offsets=_as_numpy(own("numbers").offsets),
         charge=array("charge"),
         unpaired=array("unpaired"),
         smiles=array("smiles"),
@@ -203,9 +265,10 @@ def _from_cache(path: Path, key: str, source: str, settings: DataSettings) -> Da
         origins=array("origin"),
         identity=array("identity"),
         geometry=array("geometry"),
-        fingerprint_ids=molecules.ids,
+        fingerprint_ids=array("fingerprint_id"),
         fingerprint=content,
         remarks=tuple(remarks),
         smiles_mismatches=tuple(mismatches),
         isolated_ids=tuple(isolated_ids),
+        spare_rows=tuple(spare_rows),
     )

@@ -1,73 +1,120 @@
-"""From files to molecules whose ids, geometry, charge and spin have been checked."""
+"""From files, or ASE's `Atoms`, to molecules whose ids, geometry, charge and spin are checked."""
 
-from collections import Counter
-from dataclasses import replace
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 
 import numpy as np
+from ase import Atoms
 
 from headstart.errors import InputError, listing
 from headstart.molecules.checks.geometry import check_geometry, out_of_boxes
 from headstart.molecules.checks.states import with_states
+from headstart.molecules.ids import NO_ROW, check_ids, find_rows, numbered, path_ids
+from headstart.molecules.readers.atoms import block_with_state
 from headstart.molecules.readers.files import read_frames
-from headstart.molecules.readers.frames import Frames
+from headstart.molecules.readers.frames import Frames, joined
 from headstart.molecules.readers.names import find_column, require_column
 from headstart.molecules.readers.source import Source
-from headstart.molecules.settings import DataSettings
+from headstart.molecules.settings import DataSettings, DataSettingsError
 from headstart.molecules.structures import Mask, Molecules
 from headstart.molecules.table import MoleculeTable, Texts, texts
 from headstart.units import ANGSTROM_PER
 
 
-def read_molecules(
-    source: Source, settings: DataSettings, *, study: bool
-) -> tuple[MoleculeTable, list[str]]:
-    """The checked structures, and the ids of the isolated atoms that a `study` sets aside."""
-    frames = read_frames(source, settings)
-    if not study:  # new molecules may lack the study's labels
-        present = frames.columns.column_names
-        labels = {"id": settings.id, "smiles": settings.smiles}
-        absent = {
-            key: None for key, name in labels.items() if not find_column(present, name or key)
-        }
-        settings = settings.model_copy(update={**absent, "exclude": ()})
+@dataclass(frozen=True)
+class Reading:
+    """The structures of a study, and what was set aside on the way."""
+
+    table: MoleculeTable
+    fingerprint_ids: Texts
+    isolated_ids: tuple[str, ...]
+    spare_rows: tuple[str, ...]
+    """The rows of `[data] table` that name no structure."""
+
+
+def read_molecules(source: Source, settings: DataSettings) -> Reading:
+    """A study's structures, without isolated atoms and excluded ids. No energy unit is needed."""
+    frames, join = read_frames(source, settings), None
+    has_ids = find_column(frames.columns.column_names, settings.id or "id")
+    if source.table:
+        from headstart.molecules.side_table import join_table  # `predict` needs none of it
+
+        join = join_table(source.table, frames, source, settings)
+        frames = replace(frames, columns=join.columns)
     ids = _ids(frames, settings, source.name)
-    keep = np.ones(len(ids), dtype=bool)
-    if settings.exclude:
-        excluded = set(settings.exclude)
-        if unknown := sorted(excluded.difference(ids)):
-            raise InputError(
-                f"{source.name}: has no structure with the id {listing(unknown)}. "
-                "Take it out of [data] exclude."
-            )
-        keep = np.array([name not in excluded for name in ids])
-    isolated = keep & (frames.sizes == 1) & study
+    if join and not has_ids:
+        ids = np.where(join.has_row, ids, path_ids(frames.paths))
+    fingerprint_ids = ids if has_ids else numbered(len(ids))
+
+    keep = ~_excluded(ids, fingerprint_ids, settings, source.name)
+    isolated = keep & (frames.sizes == 1)
     keep &= ~isolated
-    isolated_ids = ids[isolated].tolist()
     if not keep.any():
         raise InputError(f"{source.name}: holds only isolated atoms and excluded structures.")
-    if not keep.all():
-        frames, ids = _subset(frames, keep), ids[keep]
-    _check_ids(ids, source.name)
-
-    scale = ANGSTROM_PER[settings.length_unit]
-    smiles = np.full(len(ids), None, dtype=object)
-    if written := _text_column(frames, "smiles", settings.smiles, source.name):
-        smiles = texts(frames.columns[written])
-        smiles[smiles == ""] = None
-    molecules = Molecules(
-        ids=ids,
-        numbers=frames.numbers,
-        positions=frames.positions if scale == 1 else frames.positions * scale,
-        offsets=np.concatenate([[0], np.cumsum(frames.sizes)]),
-        charge=np.zeros(len(ids), dtype=np.int64),
-        unpaired=np.zeros(len(ids), dtype=np.int64),
-        smiles=smiles,
+    frames = frames if keep.all() else _subset(frames, keep)
+    table = _table(frames, ids[keep], settings, source.name)
+    if join:
+        join.require_rows(table, keep)
+    return Reading(
+        _checked(table, frames),
+        fingerprint_ids[keep],
+        tuple(ids[isolated]),
+        join.spare_rows if join else (),
     )
-    table = MoleculeTable(source.name, settings, molecules, frames.columns)
-    if frames.cells is not None:
-        table = replace(table, molecules=out_of_boxes(table, frames.cells * scale))
-    check_geometry(table)
-    return replace(table, molecules=with_states(table)), isolated_ids
+
+
+def read_new_molecules(source: Source, settings: DataSettings) -> MoleculeTable:
+    """Molecules to predict. They may lack the study's labels."""
+    frames = read_frames(source, settings)
+    settings = _without_absent_labels(settings, frames)
+    table = _table(frames, _ids(frames, settings, source.name), settings, source.name)
+    return _checked(table, frames)
+
+
+def molecules_of_atoms(images: Iterable[Atoms], settings: DataSettings) -> MoleculeTable:
+    """As `read_new_molecules`. They are in Å, and numbered from 1."""
+    source = "the list of Atoms"
+    blocks = (
+        block_with_state(atoms, settings, f"{source}: structure {number}")
+        for number, atoms in enumerate(images, 1)
+    )
+    if (frames := joined(blocks)) is None:
+        raise InputError(f"{source} is empty.")
+    usual = dict.fromkeys(("id", "charge", "multiplicity", "unpaired"))
+    settings = _without_absent_labels(settings, frames)
+    settings = settings.model_copy(update=usual | {"length_unit": "angstrom"})
+    return _checked(_table(frames, numbered(len(frames.sizes)), settings, source), frames)
+
+
+def _without_absent_labels(settings: DataSettings, frames: Frames) -> DataSettings:
+    present = frames.columns.column_names
+    labels = {"id": settings.id, "smiles": settings.smiles}
+    absent = {key: None for key, name in labels.items() if not find_column(present, name or key)}
+    return settings.model_copy(update={**absent, "exclude": ()})
+
+
+def _excluded(ids: Texts, fingerprint_ids: Texts, settings: DataSettings, where: str) -> Mask:
+    """A structure that has no id of its own may also be named by its place."""
+    if not settings.exclude:
+        return np.zeros(len(ids), dtype=bool)
+    listed = set(settings.exclude)
+    excluded = np.array([name in listed for name in ids])
+    names = sorted(listed.difference(ids))
+    by_name, by_place = find_rows(ids, names), find_rows(fingerprint_ids, names)
+    for name, row, place in zip(names, by_name, by_place, strict=True):
+        if NO_ROW not in (row, place) and row != place:
+            raise DataSettingsError(
+                f"{where}: {name} under [data] exclude may be {ids[row]}, or structure number "
+                f"{name}, which is {ids[place]}. Write one of these in its place."
+            )
+    rows = np.maximum(by_name, by_place)
+    if unknown := [name for name, row in zip(names, rows, strict=True) if row == NO_ROW]:
+        raise DataSettingsError(
+            f"{where}: has no structure with the id {listing(unknown)}; its ids are such as "
+            f"{ids[0]}. Mend it, or take it out of [data] exclude."
+        )
+    excluded[rows] = True
+    return excluded
 
 
 def _subset(frames: Frames, keep: Mask) -> Frames:
@@ -81,34 +128,40 @@ def _subset(frames: Frames, keep: Mask) -> Frames:
     )
 
 
-def _text_column(frames: Frames, key: str, given: str | None, where: str) -> str | None:
+def _labels(frames: Frames, key: str, given: str | None, where: str) -> Texts | None:
     present = frames.columns.column_names
-    return (
-        require_column(present, [given], f"[data] {key}", where)
-        if given
-        else find_column(present, key)
-    )
+    name = require_column(present, [given], f"[data] {key}", where) if given else None
+    name = name or find_column(present, key)
+    return texts(frames.columns[name]) if name else None
 
 
 def _ids(frames: Frames, settings: DataSettings, where: str) -> Texts:
-    """Without a column of ids, a structure is called by its place in the data set, from 1."""
-    if name := _text_column(frames, "id", settings.id, where):
-        return texts(frames.columns[name])
-    return np.arange(1, len(frames.sizes) + 1).astype(str).astype(object)
+    ids = _labels(frames, "id", settings.id, where)
+    return path_ids(frames.paths) if ids is None else ids
 
 
-def _check_ids(ids: Texts, where: str) -> None:
-    if (missing := ids == "").any():
-        place = f"the one after {ids[missing.argmax() - 1]}" if missing.argmax() else "the first"
-        raise InputError(
-            f"{where}: {missing.sum():,} of the structures have no id, such as {place}. "
-            "Give each an id, or name another column with [data] id."
-        )
-    if len(set(ids)) < len(ids):
-        counts = Counter(ids)
-        repeated = [f"{name} ({count} times)" for name, count in counts.items() if count > 1]
-        raise InputError(
-            f"{where}: has duplicate ids: {listing(repeated)}. Give each structure its own id, "
-            "name another column with [data] id, or list the column under [data] ignore_columns "
-            "to have the structures numbered."
-        )
+def _table(frames: Frames, ids: Texts, settings: DataSettings, where: str) -> MoleculeTable:
+    """Unchecked, and with neutral singlets."""
+    check_ids(ids, where)
+    scale = ANGSTROM_PER[settings.length_unit]
+    smiles = np.full(len(ids), None, dtype=object)
+    if (written := _labels(frames, "smiles", settings.smiles, where)) is not None:
+        smiles[written != ""] = written[written != ""]
+    molecules = Molecules(
+        ids=ids,
+        numbers=frames.numbers,
+        positions=frames.positions if scale == 1 else frames.positions * scale,
+        offsets=np.concatenate([[0], np.cumsum(frames.sizes)]),
+        charge=np.zeros(len(ids), dtype=np.int64),
+        unpaired=np.zeros(len(ids), dtype=np.int64),
+        smiles=smiles,
+    )
+    return MoleculeTable(where, settings, molecules, frames.columns)
+
+
+def _checked(table: MoleculeTable, frames: Frames) -> MoleculeTable:
+    if frames.cells is not None:
+        cells = frames.cells * ANGSTROM_PER[table.settings.length_unit]
+        table = replace(table, molecules=out_of_boxes(table, cells))
+    check_geometry(table)
+    return replace(table, molecules=with_states(table))

@@ -27,10 +27,12 @@ class DataSettings(Record):
     """Where the molecules are and how to read them. A column left unset has its usual name."""
 
     molecules: str | None = None
-    """A file or folder relative to the study file, or `hf://datasets/OWNER/NAME`.
+    """A file, folder or pattern relative to the study file, or `hf://datasets/OWNER/NAME`.
 
     Only a study of imported runs may leave it out.
     """
+    table: str | None = None
+    """A table of more columns, joined to the structures by id or file name."""
     name: str | None = None
     energy: str = "energy"
     unit: EnergyUnit | None = None

@@ -1,31 +1,37 @@
 """Molecules beside the other columns of their file."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from headstart.errors import InputError, listing
-from headstart.molecules.readers.names import require_column
-from headstart.molecules.settings import DataSettings
-from headstart.molecules.structures import Floats, Mask, Molecules
+from headstart.molecules.ids import find_rows
+from headstart.molecules.readers.names import require_column, unit_in
+from headstart.molecules.settings import DataSettings, DataSettingsError
+from headstart.molecules.structures import Floats, Indices, Mask, Molecules
+from headstart.units import KCAL_PER
 
 Texts = NDArray[np.object_]
+
+FAULT = b"headstart:fault"
+"""In the metadata of a column of text: why its table's reader could not take it as numbers."""
 
 
 def texts(column: pa.ChunkedArray) -> Texts:
     """Trimmed text, which is empty where a value is missing."""
-    try:
-        column = column.cast(pa.large_string())
-    except pa.ArrowException:  # UUIDs and hashes
-        values = (v.hex() if isinstance(v, bytes) else v and str(v) for v in column.to_pylist())
-        column = pa.chunked_array([list(values)], pa.large_string())
-    trimmed = pc.utf8_trim_whitespace(column).fill_null("")
-    return np.asarray(trimmed.to_numpy(), dtype=object)
+    if column.type not in (pa.string(), pa.large_string()):
+        try:
+            column = column.cast(pa.large_string())
+        except pa.ArrowException:  # UUIDs and hashes
+            values = (v.hex() if isinstance(v, bytes) else v and str(v) for v in column.to_pylist())
+            column = pa.chunked_array([list(values)], pa.large_string())
+    # Not to_numpy, which imports pandas.
+    return np.array([text.strip() if text else "" for text in column.to_pylist()], dtype=object)
 
 
 @dataclass(frozen=True)
@@ -42,39 +48,65 @@ class MoleculeTable:
     def row_of(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.molecules.ids)}
 
+    def find_rows(self, names: Sequence[str]) -> Indices:
+        """For ids as a user's table may spell them: -1 where there is no such structure."""
+        return find_rows(self.molecules.ids, names)
+
     def refuse(self, faulty: Mask, problem: str, cure: str = "") -> None:
         """Raise if any structure is faulty, naming the first few."""
         if count := int(faulty.sum()):
             which = "1 structure has" if count == 1 else f"{count:,} structures have"
             names = listing(self.molecules.ids[faulty].tolist())
             cure = cure or "Mend the file, or list the ids under [data] exclude."
-            raise InputError(f"{self.source}: {which} {problem}: {names}. {cure}")
+            raise DataSettingsError(f"{self.source}: {which} {problem}: {names}. {cure}")
 
     def column(self, name: str, key: str) -> pa.ChunkedArray:
         """`key` is the setting that names it, such as `[data] energy`."""
-        return self.columns[require_column(self.columns.column_names, [name], key, self.source)]
+        return self.columns[self._heading(name, key)]
 
     def numbers(self, name: str, key: str) -> Floats:
-        """A column of numbers, which is NaN where a value is missing."""
-        column = self.column(name, key)
+        """A column of numbers, which is NaN where a value is missing. Times are in seconds."""
+        heading = self._heading(name, key)
+        if fault := (self.columns.field(heading).metadata or {}).get(FAULT):
+            raise InputError(fault.decode())
+        column, unit = self.columns[heading], unit_in(heading)
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
-            return np.array(column.cast(pa.float64(), safe=False).to_numpy(), dtype=np.float64)
-        written = texts(column)
-        parsed = [_number(text) for text in written]
-        if None in parsed:
-            example = written[parsed.index(None)]
+            parsed = column.to_pylist()
+        elif None in (parsed := list(map(parse_number, written := texts(column)))):
             self.refuse(
                 np.array([number is None for number in parsed]),
-                f"text such as {example[:40]!r} in the column {name!r}",
-                "Write plain numbers, with a decimal point and no unit.",
+                f"text such as {written[parsed.index(None)][:40]!r} in the column {name!r}",
+                "Write plain numbers, with a decimal point and no unit, or list the ids under "
+                "[data] exclude.",
             )
-        return np.array(parsed, dtype=np.float64)
+        values = np.array(parsed, dtype=np.float64)
+        return values * (3600 * unit.size) if unit and unit.kind == "time" else values
+
+    def unit_of(self, name: str, stated: str | None, key: str) -> str:
+        """A column's energy unit: that of its heading, or of the setting `key`, or of the data."""
+        heading = self._heading(name, key)
+        found = unit_in(heading)
+        unit = found.name if found else str(stated or self.settings.unit)
+        if unit not in KCAL_PER:
+            raise InputError(
+                f"{self.source}: {heading!r} is in {unit}. Convert it to one of: "
+                f"{', '.join(KCAL_PER)}."
+            )
+        if stated not in (None, unit):
+            raise DataSettingsError(
+                f'{self.source}: the column {heading!r} is not in {stated}. Set {key} = "{unit}".'
+            )
+        return unit
+
+    def _heading(self, name: str, key: str) -> str:
+        return require_column(self.columns.column_names, [name], key, self.source)
 
 
-def _number(text: str) -> float | None:
+def parse_number(text: str) -> float | None:
+    """NaN for a missing value, and None for text that is no number."""
     if text.lower() in ("", "none", "null", "na", "n/a"):
         return math.nan
-    try:
-        return float(text.lower().replace("d", "e").replace("−", "-"))  # Fortran writes 1.5D+02
+    try:  # Fortran writes 1.5D+02, and CP2K a comma after each value
+        return float(text.lower().replace("d", "e").replace("−", "-").rstrip(",;"))
     except ValueError:
         return None

@@ -253,7 +253,7 @@ def test_the_cache_is_never_stale(tmp_path):
     after = load_file(tmp_path, "m.xyz")
     assert after.fingerprint != before.fingerprint
     assert load_file(tmp_path, "m.xyz", unit="eV").fingerprint != after.fingerprint
-    (cached,) = (tmp_path / "cache").iterdir()
+    (cached,) = (tmp_path / "cache").glob("*.arrow")
     cached.write_bytes(cached.read_bytes()[:999])
     assert load_file(tmp_path, "m.xyz").fingerprint == after.fingerprint
 

@@ -66,9 +66,7 @@ def test_a_folder_labels_even_a_single_shard(tmp_path):
     assert states(tmp_path) == [(0, 2)]
 
 
-@pytest.mark.parametrize(
-    "comment", ["name=o2,multiplicity=3", "charge: 0 multiplicity: 3", "charge=2 charge=0"]
-)
+@pytest.mark.parametrize("comment", ["name=o2,multiplicity=3", "charge=2 charge=0"])
 def test_a_loosely_written_comment_is_refused(tmp_path, comment):
     (tmp_path / "m.xyz").write_text(f"2\n{comment}\n{OXYGEN}")
     with pytest.raises(InputError, match=r"Write multiplicity=3|gives charge twice"):

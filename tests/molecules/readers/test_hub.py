@@ -107,7 +107,7 @@ def test_a_revision_and_a_path_narrow_it(tmp_path, hub, path, count):
     [
         ("lab/absent", "cannot be fetched"),
         ("small", "write it as"),
-        ("lab/small/other", "holds no parquet"),
+        ("lab/small/other", "matches no file of molecules"),
     ],
 )
 def test_a_wrong_name_is_explained(tmp_path, hub, name, message):

@@ -203,7 +203,7 @@ def test_new_molecules_need_no_labels(tmp_path):
         ("m.xyz", TEXT.encode("utf-16"), "not UTF-8"),
         ("m.xyz.gz", gzip.compress(TEXT.encode())[:-40], "cannot be read"),
         ("m.parquet", b"PAR1 and no more", "cannot be read"),
-        ("m.csv", b"id,energy\n1,2\n", "cannot be read as molecules"),
+        ("m.csv", b"id,energy\n1,2\n", r"is a table.*\[data\] table"),
     ],
     ids=lambda value: value if isinstance(value, str) else "",
 )

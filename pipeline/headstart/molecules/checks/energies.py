@@ -1,13 +1,17 @@
 """Checks of the energies. They judge what a composition fit leaves, never absolute values."""
 
 import math
+import re
+from collections.abc import Collection
 
 import numpy as np
 
 from headstart.errors import InputError, listing
 from headstart.molecules.composition import composition, robust_residuals
+from headstart.molecules.readers.names import ENERGY_PROBLEM, UNCHECKED, find_column, seems_energy
+from headstart.molecules.settings import DataSettingsError
 from headstart.molecules.structures import Floats, Mask, Molecules
-from headstart.molecules.table import MoleculeTable
+from headstart.molecules.table import MoleculeTable, texts
 from headstart.units import KCAL_PER
 
 WILD_KCAL = 250.0
@@ -19,19 +23,27 @@ _UNIT_RATIO = 2.3
 """The two closest units differ by 4.184, and cheap methods by far less than this."""
 
 
-def read_energies(table: MoleculeTable) -> tuple[Floats, list[str]]:
-    """The reference energies in kcal/mol, and remarks on them."""
-    name, unit = table.settings.energy, table.settings.unit
+def read_energies(
+    table: MoleculeTable, other_energies: Collection[str]
+) -> tuple[Floats, list[str]]:
+    """The reference energies in kcal/mol, and remarks on them.
+
+    `other_energies` are the columns that the study names as baselines.
+    """
+    name = table.settings.energy
+    _check_column(table, other_energies)
     stored = table.numbers(name, "[data] energy")
-    if unit is None:
-        raise InputError(
+    _check_logs(table, stored)
+    if table.settings.unit is None:
+        raise DataSettingsError(
             f"{table.source}: the unit of {name!r} is not stated. Set [data] unit in the study "
             f"file to one of: {', '.join(KCAL_PER)}."
         )
+    unit = table.unit_of(name, table.settings.unit, "[data] unit")
     table.refuse(~(np.abs(stored) < 1e15), f"a missing or non-finite energy in {name!r}")
     energy_kcal = stored * KCAL_PER[unit]
     if len(stored) > 1 and not np.ptp(stored):
-        raise InputError(
+        raise DataSettingsError(
             f"{table.source}: every structure has the same {name!r}. "
             "Name the column of total energies with [data] energy."
         )
@@ -40,6 +52,51 @@ def read_energies(table: MoleculeTable) -> tuple[Floats, list[str]]:
         wild = stands_out(table.molecules, residuals, WILD_KCAL)
         _refuse_outliers(table.source, table.molecules, residuals, wild, "a composition fit")
     return energy_kcal, precision_remarks(stored, unit, "reference")
+
+
+def _check_column(table: MoleculeTable, other_energies: Collection[str]) -> None:
+    """A file's `energy` is often a leftover of a cheap method, beside the real reference."""
+    settings, present = table.settings, table.columns.column_names
+    name = find_column(present, settings.energy)
+    if not name and re.search(r"\.(csv|tsv|txt|xlsx?|ods|json|parquet)$", settings.energy, re.I):
+        raise DataSettingsError(
+            f"{table.source}: [data] energy names a column, not a file. Write table = "
+            f'"{settings.energy}" in its place.'
+        )
+    if not name or "energy" in settings.model_fields_set:
+        return
+    taken = {name, *(find_column(present, each) for each in other_energies)}
+    rivals = [
+        each
+        for each in present
+        if each not in taken and seems_energy(each) and _holds_other_numbers(table, each, name)
+    ]
+    if rivals:
+        raise DataSettingsError(
+            f"{table.source}: has several columns of energies: {listing([name, *rivals])}. Say "
+            f'which is the reference, as in [data] energy = "{rivals[0]}" or energy = "{name}".'
+        )
+
+
+def _holds_other_numbers(table: MoleculeTable, rival: str, name: str) -> bool:
+    try:
+        values = table.numbers(rival, "")
+    except InputError:
+        return False
+    stated = np.isfinite(values)
+    return not np.allclose(values[stated], table.numbers(name, "")[stated], rtol=1e-9, atol=0)
+
+
+def _check_logs(table: MoleculeTable, stored: Floats) -> None:
+    """Say why a program's output gave no energy."""
+    present = table.columns.column_names
+    if ENERGY_PROBLEM in present:
+        problems = np.where(np.isnan(stored), texts(table.columns[ENERGY_PROBLEM]), "")
+        if problem := next(filter(None, problems), None):
+            cure = "Give the energies in a [data] table, or list the ids under [data] exclude."
+            if (unchecked := f"{UNCHECKED}energy") in present:
+                cure += f' If you have checked ASE\'s values, set energy = "{unchecked}".'
+            table.refuse(problems == problem, problem, cure)
 
 
 def precision_remarks(stored: Floats, unit: str, what: str) -> list[str]:
@@ -107,7 +164,7 @@ def _refuse_outliers(
     if len(rows):
         worst = rows[np.argsort(-np.abs(residuals[rows]))]
         named = [f"{molecules.ids[row]} ({residuals[row]:+,.0f} kcal/mol)" for row in worst]
-        raise InputError(
+        raise DataSettingsError(
             f"{source}: the energy of {listing(named)} is so far from {expected} that it would "
             "wreck the fit. Check its energy, atoms and charge, or list the ids under [data] "
             'exclude. If it is real, set skip_checks = ["outliers"].'

@@ -4,10 +4,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from headstart.errors import InputError
-from headstart.molecules.graphs import closest_pairs
-from headstart.molecules.readers.frames import UNKNOWN_ELEMENT
-from headstart.molecules.structures import Floats, Molecules
+from headstart.molecules.elements import RADII, UNKNOWN_ELEMENT
+from headstart.molecules.settings import DataSettingsError
+from headstart.molecules.structures import Floats, Molecule, Molecules
 from headstart.molecules.table import MoleculeTable
 
 _PLAUSIBLE_SHORTEST_BOND = (0.65, 1.35)
@@ -15,6 +14,7 @@ _PLAUSIBLE_SHORTEST_BOND = (0.65, 1.35)
 _OVERLAP = 0.4
 _NOBLE_GASES = (2, 10, 18, 36, 54, 86)
 MIN_VACUUM_ANGSTROM = 5.0
+_ATOMS_AT_ONCE = 2**15
 
 
 def check_geometry(table: MoleculeTable) -> None:
@@ -22,10 +22,7 @@ def check_geometry(table: MoleculeTable) -> None:
     table.refuse(molecules.total(molecules.numbers == UNKNOWN_ELEMENT) > 0, "an unknown element")
     sums = np.add.reduceat(molecules.positions.ravel(), 3 * molecules.offsets[:-1])
     table.refuse(~np.isfinite(sums), "a missing or non-finite coordinate")
-    shortest, pairs = closest_pairs(molecules.numbers, molecules.positions, molecules.offsets)
-
-    def distance(row: int) -> float:
-        return float(np.linalg.norm(np.subtract(*molecules.positions[pairs[row]])))
+    shortest = _shortest_bonds(molecules)
 
     # One structure may rightly have no bond; a whole data set of them means another unit.
     noble = [z for z in molecules.elements if z in _NOBLE_GASES]
@@ -35,21 +32,49 @@ def check_geometry(table: MoleculeTable) -> None:
         typical = judged[np.argsort(shortest[judged])[(len(judged) - 1) // 2]]
         low, high = _PLAUSIBLE_SHORTEST_BOND
         if not low < shortest[typical] < high:
-            unit = table.settings.length_unit
-            raise InputError(
+            unit, length = table.settings.length_unit, _closest_pair(molecules[typical])[2]
+            raise DataSettingsError(
                 f"{table.source}: the positions do not seem to be in {unit}. Read that way, the "
                 f"shortest bond of a typical structure, {molecules.ids[typical]}, is "
-                f'{distance(typical):.3g} Å. Set [data] length_unit to "angstrom" or "bohr"; if '
+                f'{length:.3g} Å. Set [data] length_unit to "angstrom" or "bohr"; if '
                 'the structures really are like that, set skip_checks = ["length-unit"].'
             )
     if (overlapping := shortest < _OVERLAP).any():
-        row = int(overlapping.argmax())
-        first, second = pairs[row] - molecules.offsets[row] + 1
+        first, second, distance = _closest_pair(molecules[int(overlapping.argmax())])
         table.refuse(
             overlapping,
             f"overlapping atoms (in the first, atoms {first} and {second} are "
-            f"{distance(row):.2f} Å apart)",
+            f"{distance:.2f} Å apart)",
         )
+
+
+def _shortest_bonds(molecules: Molecules) -> Floats:
+    """Each structure's least distance, in units of the two radii.
+
+    In NumPy, for structures of one size at a time: numba takes long to import for one molecule.
+    """
+    least, sizes = np.full(len(molecules), np.inf), molecules.sizes
+    for size in np.flatnonzero(np.bincount(sizes)):
+        alike = np.flatnonzero(sizes == size)
+        for rows in np.array_split(alike, 1 + len(alike) * size // _ATOMS_AT_ONCE):
+            atoms = molecules.offsets[rows] + np.arange(size)[:, None]
+            axes = np.ascontiguousarray(np.moveaxis(molecules.positions[atoms], 2, 0))
+            radii, found = RADII[molecules.numbers[atoms]], least[rows]
+            for atom in range(1, size):
+                apart = axes[:, :atom] - axes[:, atom, None]
+                squares = np.einsum("xas,xas->as", apart, apart) / (radii[:atom] + radii[atom]) ** 2
+                found = np.minimum(found, squares.min(axis=0))
+            least[rows] = found
+    return np.sqrt(least)
+
+
+def _closest_pair(molecule: Molecule) -> tuple[int, int, float]:
+    """The atoms of its shortest bond, counted from 1, and their distance."""
+    first, second = np.triu_indices(len(molecule.numbers), 1)
+    distances = np.linalg.norm(molecule.positions[first] - molecule.positions[second], axis=1)
+    radii = RADII[molecule.numbers]
+    pair = np.argmin(distances / (radii[first] + radii[second]))
+    return int(first[pair]) + 1, int(second[pair]) + 1, float(distances[pair])
 
 
 def out_of_boxes(table: MoleculeTable, cells: Floats) -> Molecules:

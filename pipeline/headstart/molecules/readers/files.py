@@ -1,61 +1,93 @@
 """All the files of a source, as one set of frames."""
 
 import re
-from collections.abc import Iterator
+from collections import Counter
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import pyarrow as pa
-
 from headstart.errors import InputError
 from headstart.molecules.checks import limits
-from headstart.molecules.readers.atoms import read_with_ase
-from headstart.molecules.readers.frames import Frames, joined
+from headstart.molecules.readers import kinds
+from headstart.molecules.readers.frames import Block, Frames, joined
 from headstart.molecules.readers.names import is_ignored
-from headstart.molecules.readers.parquet import read_parquet
-from headstart.molecules.readers.source import Source, is_parquet
-from headstart.molecules.settings import DataSettings
+from headstart.molecules.readers.source import Source
+from headstart.molecules.readers.text import open_text
+from headstart.molecules.readers.xyz import is_atom_count, read_xyz
+from headstart.molecules.settings import DataSettings, DataSettingsError
 
 FILE_COLUMN = "file"
 """Added to shards: the file's name without its extension and shard number."""
+_FILE_ENDING = re.compile(r"(-\d+-of-\d+.*)?(\.[A-Za-z]\w*)+$")
 
 
 def read_frames(source: Source, settings: DataSettings) -> Frames:
-    if frames := joined(_batches(source, settings)):
-        return frames
-    raise InputError(f"{source.name}: holds no structures.")
+    paths: Counter[str] = Counter()
+    frames = joined(_blocks(source, settings, paths))
+    if frames is None:
+        raise InputError(f"{source.name}: holds no structures.")
+    kept = [name for name in frames.columns.column_names if not is_ignored(name, settings)]
+    return replace(frames, columns=frames.columns.select(kept), paths=paths)
 
 
-def _batches(source: Source, settings: DataSettings) -> Iterator[Frames]:
-    structures = 0
-    for path in source.files:
-        labels = _labels(path.relative_to(source.root))
-        if len(source.files) == 1:
-            del labels[FILE_COLUMN]
-        for frames in _read_file(path, settings):
-            structures += len(frames.sizes)
-            limits.check_structures(structures, source.name)
-            columns = {name: pa.repeat(label, len(frames.sizes)) for name, label in labels.items()}
-            columns |= dict(zip(frames.columns.column_names, frames.columns.columns, strict=True))
-            kept = {name: each for name, each in columns.items() if not is_ignored(name, settings)}
-            yield replace(frames, columns=pa.table(kept))
+def _blocks(source: Source, settings: DataSettings, paths: Counter[str]) -> Iterator[Block]:
+    structures, several = 0, len(source.files) > 1
+    for name in source.files:
+        labels, prefix = _labels(name, several), "" if source.is_file else name
+        for block in _read_file(source.root / name, settings, several):
+            if count := len(block.sizes):
+                structures += count
+                limits.check_structures(structures, source.name)
+                paths[f"{prefix}/{block.group}".strip("/")] += count
+                own = {"group": block.group} if block.group else {}
+                yield block._replace(values={**labels, **own, **block.values})
 
 
-def _labels(path: Path) -> dict[str, str]:
-    """What a shard's path says: its name, and folders such as `origin=water`."""
-    folders = dict(part.split("=", 1) for part in path.parts[:-1] if "=" in part)
-    return {FILE_COLUMN: re.sub(r"(-\d+-of-\d+.*)?(\.[A-Za-z]\w*)+$", "", path.name), **folders}
+def _labels(name: str, several: bool) -> dict[str, str]:
+    """What a file's path says: its name, its folders, and folders such as `origin=water`."""
+    *folders, file = name.split("/")
+    labels = {FILE_COLUMN: _FILE_ENDING.sub("", file)} if several else {}
+    if folders:
+        labels |= {"folder": folders[-1], "top_folder": folders[0]}
+    return labels | dict(folder.split("=", 1) for folder in folders if "=" in folder)
 
 
-def _read_file(path: Path, settings: DataSettings) -> Iterator[Frames]:
+def _read_file(path: Path, settings: DataSettings, several: bool) -> Iterator[Block]:
     try:
-        yield from (read_parquet if is_parquet(path) else read_with_ase)(path, settings)
+        yield from _reader(path)(path, settings)
+    except DataSettingsError as error:
+        if not several:
+            raise
+        raise DataSettingsError(
+            f"{error} If this file holds no molecules, name a folder or pattern that leaves it out."
+        ) from None
     except (InputError, MemoryError):
         raise
-    except UnicodeDecodeError:
-        raise InputError(f"{path}: is not UTF-8 text. Save it as UTF-8.") from None
-    except Exception as error:  # each of ASE's readers and each decompressor has its own
-        raise InputError(
-            f"{path}: cannot be read as molecules ({type(error).__name__}: {error}). It must be "
-            "a whole file in parquet, extended XYZ or another format that ASE reads."
-        ) from None
+    except Exception as error:  # each library's readers and each decompressor have their own
+        raise InputError(kinds.why_unreadable(path, error)) from None
+
+
+def _reader(path: Path) -> Callable[[Path, DataSettings], Iterator[Block]]:
+    """Each library is imported only for its own files."""
+    name = path.name
+    if kinds.XYZ.fullmatch(name):
+        return read_xyz
+    if kinds.PARQUET.fullmatch(name):
+        from headstart.molecules.readers.parquet import read_parquet
+
+        return read_parquet
+    if kinds.SDF.fullmatch(name):
+        from headstart.molecules.readers.sdf import read_sdf
+
+        return read_sdf
+    if kinds.NPZ.fullmatch(name) or kinds.HDF5.fullmatch(name):
+        from headstart.molecules.readers import arrays
+
+        return arrays.read_npz if kinds.NPZ.fullmatch(name) else arrays.read_hdf5
+    kinds.refuse_unread(path)
+    with open_text(path, errors="replace") as stream:
+        if is_atom_count(stream.readline(100)):  # as in xtbopt.log and xtb.trj
+            return read_xyz
+    from headstart.molecules.readers.ase_files import read_with_ase
+
+    return read_with_ase

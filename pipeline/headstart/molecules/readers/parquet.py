@@ -1,5 +1,6 @@
 """Parquet, with one row for each structure."""
 
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -7,31 +8,37 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
-from ase.data import atomic_numbers
-from numpy.typing import NDArray
 
 from headstart.errors import InputError
 from headstart.molecules.checks import limits
-from headstart.molecules.readers.frames import LAST_ELEMENT, UNKNOWN_ELEMENT, Frames
-from headstart.molecules.readers.names import find_column, is_ignored, is_summed, require_column
+from headstart.molecules.elements import UNKNOWN_ELEMENT, Numbers, atomic_number
+from headstart.molecules.readers.frames import Block
+from headstart.molecules.readers.names import (
+    ELEMENTS,
+    POSITIONS,
+    find_column,
+    is_ignored,
+    is_summed,
+    require_column,
+)
 from headstart.molecules.settings import DataSettings
 from headstart.molecules.structures import Floats, Indices
 
-_ELEMENTS = ("numbers", "atomic_numbers", "symbols", "elements", "species", "atoms", "z")
-_POSITIONS = ("positions", "coordinates", "coords", "pos", "xyz", "geometry")
 _ROWS_PER_BATCH = 8192
 
 
-def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
-    with path.open("rb") as stream, pq.ParquetFile(stream) as file:
+def read_parquet(path: Path, settings: DataSettings) -> Iterator[Block]:
+    # Not a Python file: Arrow's reading thread would need the interpreter to free its buffers,
+    # and aborts the process if that is already shutting down, as it is after a refusal.
+    with pa.OSFile(os.fsencode(path)) as stream, pq.ParquetFile(stream) as file:
         limits.check_structures(file.metadata.num_rows, path)
         groups = (file.metadata.row_group(index) for index in range(file.num_row_groups))
         limits.check_bytes(sum(group.total_byte_size for group in groups), path)
-        schema = _flattened(file.schema_arrow.empty_table()).schema
+        schema = _flattened(pa.Table.from_batches([], file.schema_arrow)).schema
         names = [name for name in schema.names if not is_ignored(name, settings)]
         if len(set(names)) < len(names):
             raise InputError(f"{path}: two columns have one name. Rename one of them.")
-        scalars = [name for name in names if not pa.types.is_nested(schema.field(name).type)]
+        scalars = [name for name in names if not _is_nested(schema.field(name).type)]
         lists = [name for name in names if name not in scalars]
 
         def per_atom(key: str, given: str | None, usual: tuple[str, ...]) -> str:
@@ -40,8 +47,8 @@ def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
                 names, wanted, f"[data] {key}", path
             )
 
-        elements = per_atom("elements", settings.elements, _ELEMENTS)
-        positions = per_atom("positions", settings.positions, _POSITIONS)
+        elements = per_atom("elements", settings.elements, ELEMENTS)
+        positions = per_atom("positions", settings.positions, POSITIONS)
         box = [find_column(names, "pbc"), find_column(lists, "cell", "lattice")]
         energy = find_column(lists, settings.energy)
         summed = [
@@ -66,11 +73,11 @@ def read_parquet(path: Path, settings: DataSettings) -> Iterator[Frames]:
             limits.check_atoms(int(sizes.max()), f"{path}: row {first + sizes.argmax() + 1}")
             columns = {name: _plain(table[name]) for name in scalars}
             columns |= {name: _sums(table, name, path, single=name == energy) for name in summed}
-            yield Frames(
+            yield Block(
                 _atomic_numbers(symbols),
                 _floats(coordinates).reshape(-1, 3),
                 sizes,
-                pa.table(columns),
+                columns,
                 _cells(table, *box, path=path),
             )
             first += batch.num_rows
@@ -86,6 +93,11 @@ def _flattened(table: pa.Table) -> pa.Table:
 def _plain(column: pa.ChunkedArray) -> pa.ChunkedArray:
     """Without the dictionary encoding of a pandas category."""
     return column.cast(column.type.value_type) if pa.types.is_dictionary(column.type) else column
+
+
+def _is_nested(kind: pa.DataType) -> bool:
+    """A tensor is, too."""
+    return bool(pa.types.is_nested(getattr(kind, "storage_type", kind)))
 
 
 def _holds_numbers(kind: pa.DataType) -> bool:
@@ -112,6 +124,7 @@ def _flat(table: pa.Table, name: str, path: Path) -> tuple[pa.Array, Indices]:
     depth = 0
     while True:
         if isinstance(values, pa.ExtensionArray):
+            _check_tensor(values.type, name, path)
             values = values.storage
         if not pa.types.is_nested(values.type) or not hasattr(values.type, "value_type"):
             break
@@ -131,23 +144,27 @@ def _flat(table: pa.Table, name: str, path: Path) -> tuple[pa.Array, Indices]:
     return values, np.diff(ends)
 
 
+def _check_tensor(kind: pa.DataType, name: str, path: Path) -> None:
+    """A tensor's values lie flat, in the order of its shape."""
+    shape = [length for length in getattr(kind, "shape", ()) if length > 1]
+    permutation = list(getattr(kind, "permutation", None) or ())
+    if (len(shape) > 1 and shape[1:] != [3]) or permutation != sorted(permutation):
+        raise InputError(
+            f"{path}: {name!r} holds tensors of shape {kind.shape}, or permuted ones. Store one "
+            "structure in each row, and its positions as [x, y, z] for each atom."
+        )
+
+
 def _floats(values: pa.Array) -> Floats:
     return np.asarray(values.cast(pa.float64()).to_numpy(zero_copy_only=False), dtype=np.float64)
 
 
-def _atomic_numbers(values: pa.Array) -> NDArray[np.uint8]:
+def _atomic_numbers(values: pa.Array) -> Numbers:
     encoded = values.dictionary_encode()
-    known = [_atomic_number(value) for value in encoded.dictionary.to_pylist()]
+    known = [atomic_number(value) for value in encoded.dictionary.to_pylist()]
     places = encoded.indices.cast(pa.int32()).fill_null(len(known)).to_numpy()
-    numbers: NDArray[np.uint8] = np.array([*known, UNKNOWN_ELEMENT], dtype=np.uint8)[places]
+    numbers: Numbers = np.array([*known, UNKNOWN_ELEMENT], dtype=np.uint8)[places]
     return numbers
-
-
-def _atomic_number(value: str | bytes | float) -> int:
-    text = (value.decode() if isinstance(value, bytes) else str(value)).strip().removesuffix(".0")
-    if text.isdecimal():
-        return int(text) if int(text) <= LAST_ELEMENT else UNKNOWN_ELEMENT
-    return int(atomic_numbers.get(text.capitalize(), UNKNOWN_ELEMENT))
 
 
 def _cells(table: pa.Table, pbc: str | None, cell: str | None, *, path: Path) -> Floats | None:

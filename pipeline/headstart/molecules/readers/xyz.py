@@ -1,92 +1,123 @@
-"""XYZ and extended XYZ, streamed to ASE one structure at a time.
+"""XYZ and extended XYZ.
 
-Given the whole file, ASE stops without a word at a blank line, is quadratic on compressed
-files, and turns the id `007` into 7 and the SMILES `F` into False.
+ASE stops without a word at a blank line, is quadratic on compressed files, turns the id `007`
+into 7 and the SMILES `F` into False, and imports SciPy.
 """
 
-import bz2
-import gzip
-import io
-import lzma
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
+from functools import cache
+from itertools import islice
 from pathlib import Path
-from typing import IO, Any
 
-from ase import Atoms
-from ase.io.extxyz import read_xyz
+import numpy as np
 
 from headstart.errors import InputError
 from headstart.molecules.checks import limits
-from headstart.molecules.readers.names import seems_charge, seems_spin
+from headstart.molecules.elements import UNKNOWN_ELEMENT, atomic_number
+from headstart.molecules.readers.comments import is_qm9, read_comment
+from headstart.molecules.readers.frames import Block, periodic_cells
+from headstart.molecules.readers.names import is_summed
+from headstart.molecules.readers.text import read_lines
+from headstart.molecules.settings import DataSettings
+from headstart.molecules.structures import Floats
 
-_OPENERS: dict[str, Callable[..., IO[str]]] = {".gz": gzip.open, ".bz2": bz2.open, ".xz": lzma.open}
-_PAIR = re.compile(
-    r"""(?<!\S)("[^"]*"|[^\s="]+)\s*=(?:\s*(?!\s|[^\s="]+=))?"""
-    r"""("(?:\\.|[^"\\])*"|'[^']*'|\{[^}]*\}|\[[\s\d,.+\-eETF\[\]]*\s[^=]*\](?!\S)|\S*)"""
-)
-_LOOSE_NUMBER = re.compile(r"(?<![\w.-])([A-Za-z_]\w*) *[:=] *([+-]?\d{1,3})(?![\w.])")
-_FOR_ASE = {"properties": "Properties", "lattice": "Lattice", "pbc": "pbc"}
+_COUNT = re.compile(r"\s*0*[1-9]\d{0,17}\s*")
+_BETWEEN_STRUCTURES = ("", ">")  # ORCA's .allxyz has the mark
+_QM9_LAST_LINES = ("frequencies", "smiles", "inchi")
+_ASE_NAMES = {"positions": "pos", "symbols": "species", "numbers": "Z", "charge": "charges"}
+_EXPONENT = re.compile(r"\*\^|[dD]")  # Mathematica's and Fortran's
 
 
-def read_structures(path: Path) -> Iterator[tuple[Atoms, dict[str, Any]]]:
-    """Each structure, with the values of its comment line as they were written."""
-    with _OPENERS.get(path.suffix.lower(), open)(path, "rt", encoding="utf-8-sig") as stream:
-        lines = _lines(stream, path)
-        for number, line in lines:
-            if not line.strip():
-                continue
+def is_atom_count(line: str) -> bool:
+    return bool(_COUNT.fullmatch(line))
+
+
+def read_xyz(path: Path, settings: DataSettings) -> Iterator[Block]:
+    lines = enumerate(read_lines(path), 1)
+    block = None
+    expected: Iterator[str] = iter(())
+    for number, line in lines:
+        if is_atom_count(line):
+            if block:
+                yield block
             where = f"{path}: the structure at line {number}"
-            if not re.fullmatch(r"0*[1-9]\d{0,17}", line.strip()):
-                raise InputError(
-                    f"{path}: line {number} should give the number of atoms of a structure, but "
-                    f"reads {line.strip()[:40]!r}. Check it, and the count of the one before."
-                )
             limits.check_atoms(int(line), where)
-            body = [text for _, (_, text) in zip(range(int(line) + 1), lines, strict=False)]
+            body = [text for _, text in islice(lines, int(line) + 1)]
             if len(body) <= int(line):
                 raise InputError(f"{where} is cut short: the file ends before its last atom.")
-            yield _structure(body[0], body[1:], where)
-
-
-def _lines(stream: IO[str], path: Path) -> Iterator[tuple[int, str]]:
-    size = 0
-    for number, line in enumerate(iter(lambda: stream.readline(limits.MAX_LINE_CHARACTERS), ""), 1):
-        if len(line) == limits.MAX_LINE_CHARACTERS:
-            raise InputError(f"{path}: line {number} is longer than {len(line):,} characters.")
-        size += len(line)
-        limits.check_bytes(size, path)
-        yield number, line
-
-
-def _structure(comment: str, atoms: list[str], where: str) -> tuple[Atoms, dict[str, Any]]:
-    layout: list[str] = []
-    values: dict[str, str] = {}
-    for key, value in _PAIR.findall(comment):
-        if key.lower() in _FOR_ASE:
-            layout.append(f"{_FOR_ASE[key.lower()]}={value}")
-        else:
-            quoted = len(value) > 1 and value[0] == value[-1] and value[0] in "\"'"
-            text = value[1:-1].replace('\\"', '"') if quoted else value
-            if values.setdefault(key.strip('"'), text) != text:
-                raise InputError(f"{where} gives {key} twice, with different values. Keep one.")
-    for name, number in _LOOSE_NUMBER.findall(re.sub(r'"[^"]*"', "", comment)):
-        stated = (seems_charge(name) or seems_spin(name)) and name not in values
-        if stated and int(number) != ("mult" in name.lower()):
+            values, layout = read_comment(body[0], where)
+            block = _structure(body[1:], values, layout, settings, where)
+            expected = iter(_QM9_LAST_LINES if is_qm9(body[0]) else ())
+        elif line.strip() in _BETWEEN_STRUCTURES:
+            continue
+        elif not (name := next(expected, None)):
             raise InputError(
-                f"{where} seems to state its {name} in a form that extended XYZ does not have. "
-                f"Write {name}={number}, set off by spaces."
+                f"{path}: line {number} should give the number of atoms of a structure, but "
+                f"reads {line.strip()[:40]!r}. Check it, and the count of the one before."
             )
-    if atoms[0].lstrip()[:1].isdigit() and not any(pair.startswith("Prop") for pair in layout):
-        layout.append("Properties=Z:I:1:pos:R:3")
-    text = f"{len(atoms)}\n{' '.join(layout)}\n{''.join(atoms)}"
+        elif name == "smiles":
+            values[name] = line.split()[0]  # the second, of the relaxed geometry, may be invalid
+    if block:
+        yield block
+
+
+def _structure(
+    atoms: list[str],
+    values: dict[str, str],
+    layout: dict[str, str],
+    settings: DataSettings,
+    where: str,
+) -> Block:
+    rows = [line.split() for line in atoms]
     try:
-        structure = next(read_xyz(io.StringIO(text), 0))
-    except KeyError as error:
-        raise InputError(f"{where} has the unknown element {error}.") from None
-    except Exception as error:  # ASE raises many kinds
+        element, x, single = _fields(layout.get("properties", "species:S:1:pos:R:3"))
+        positions = _floats([text for row in rows for text in row[x : x + 3]])
+        positions = positions.reshape(len(rows), 3)
+        numbers = bytes([atomic_number(row[element]) for row in rows])
+        for name, at in single.items():
+            if name not in values and is_summed(name, settings):
+                values[name] = str(float(_floats([row[at] for row in rows]).sum()))
+        cells = _cells(layout.get("lattice"), layout.get("pbc"))
+    except (ValueError, LookupError):
         raise InputError(
-            f"{where} cannot be read ({error}). Check its number of atoms, and that each has an "
-            "element and three coordinates with decimal points."
+            f"{where} cannot be read. Check its number of atoms, that each has an element and "
+            "three coordinates with decimal points, and any Properties and Lattice."
         ) from None
-    return structure, values
+    if UNKNOWN_ELEMENT in numbers:
+        symbol = rows[numbers.index(UNKNOWN_ELEMENT)][element]
+        if symbol != "X":  # ASE's dummy atom, which [data] exclude can leave out
+            raise InputError(f"{where} has the unknown element {symbol[:20]!r}.")
+    return Block(np.frombuffer(numbers, np.uint8), positions, (len(rows),), values, cells)
+
+
+@cache
+def _fields(properties: str) -> tuple[int, int, dict[str, int]]:
+    """Where an atom's line has its element, its x, and each other single number."""
+    words, at = properties.split(":"), 0
+    starts, single = {}, {}
+    for name, kind, width in zip(words[::3], words[1::3], words[2::3], strict=False):
+        name = _ASE_NAMES.get(name, name)
+        starts[name] = at
+        if kind in ("R", "I") and int(width) == 1:
+            single[name] = at
+        at += int(width)
+    return starts["Z" if "Z" in starts else "species"], starts["pos"], single
+
+
+def _floats(texts: list[str]) -> Floats:
+    try:
+        return np.array(texts, dtype=np.float64)
+    except ValueError:
+        return np.array([_EXPONENT.sub("e", text) for text in texts], dtype=np.float64)
+
+
+def _cells(lattice: str | None, pbc: str | None) -> Floats | None:
+    if pbc is None:
+        periodic = [lattice is not None]
+    else:
+        periodic = [word[0] in "Tt1" for word in re.findall(r"\w+", pbc)]
+    if not any(periodic):
+        return None
+    vectors = _floats(re.findall(r"[-+.\w]+", lattice)) if lattice else np.zeros(9)
+    return periodic_cells(vectors.reshape(3, 3), np.resize(periodic, 3))

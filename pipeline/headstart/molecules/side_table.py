@@ -1,0 +1,171 @@
+"""`[data] table`: more columns, joined to the structures by id or file name."""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from itertools import takewhile
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+
+from headstart.errors import InputError, listing
+from headstart.molecules.ids import NO_ROW, find_rows, numbered, path_ids
+from headstart.molecules.readers.frames import Frames
+from headstart.molecules.readers.names import bare_name, find_column, is_ignored, unit_in
+from headstart.molecules.readers.source import Source
+from headstart.molecules.settings import DataSettings, DataSettingsError
+from headstart.molecules.structures import Indices, Mask
+from headstart.molecules.table import FAULT, MoleculeTable, Texts, parse_number, texts
+from headstart.tables.cells import cell_texts
+from headstart.tables.header import plain_name, split_unit
+from headstart.tables.reading import UserTable, read_table
+from headstart.units import KCAL_PER
+
+_KEYS = ("id", "file", "filename", "path", "name", "structure", "molecule")
+_LABELS = ("id", "origin", "smiles")
+
+
+@dataclass(frozen=True)
+class Join:
+    """The structures' own columns and those of the table."""
+
+    columns: pa.Table
+    has_row: Mask
+    spare_rows: tuple[str, ...]
+    """The rows that name no structure, each with its place."""
+    path: Path
+
+    def require_rows(self, table: MoleculeTable, kept: Mask) -> None:
+        cure = "Add their rows, or list the ids under [data] exclude."
+        if self.spare_rows:
+            cure += f" These rows name no structure: {listing(self.spare_rows)}."
+        table.refuse(~self.has_row[kept], f"no row in {self.path}", cure)
+
+
+def join_table(path: Path, frames: Frames, source: Source, settings: DataSettings) -> Join:
+    own = frames.columns.column_names
+    headings = [*_KEYS, *filter(None, [settings.id]), settings.energy, *own]
+    table = read_table(path, [], one_of=headings, every_column=True)
+    key, rows = _matched(table, frames, source, settings)
+    line_of = np.full(len(frames.sizes), NO_ROW)
+    names = table.texts(key)
+    for line, row in enumerate(rows.tolist()):
+        if row != NO_ROW:
+            if line_of[row] != NO_ROW:
+                problem = f"{names[line]!r} names the structure of {table.places[line_of[row]]}"
+                raise table.fault(line, key, f"{problem} again. Keep one of the two rows.")
+            line_of[row] = line
+    lines = pa.array(line_of, mask=line_of == NO_ROW)
+    columns = frames.columns
+    gives_ids = settings.id and find_column([key], settings.id) and not find_column(own, key)
+    for heading in table.columns:
+        if not is_ignored(heading, settings) and (heading != key or gives_ids):
+            field, values = _column(table, heading, settings)
+            columns = _with_column(columns, field, pa.chunked_array([values.take(lines)]))
+    unmatched = np.flatnonzero(rows == NO_ROW).tolist()
+    spare = (f"{names[at] or '(empty)'} ({table.places[at]})" for at in unmatched)
+    return Join(columns, line_of != NO_ROW, tuple(spare), path)
+
+
+def _matched(
+    table: UserTable, frames: Frames, source: Source, settings: DataSettings
+) -> tuple[str, Indices]:
+    """The column that names the most structures, and the structure that each of its rows names."""
+    best, most, example = None, 0, ""
+    for key, ids in _pairings(table, frames, source, settings):
+        names = [name or "" for name in table.texts(key)]
+        rows = find_rows(ids, names)
+        if (rows == NO_ROW).all():  # paths of another machine
+            rows = find_rows(ids, _without_shared_folders(names))
+        found = len(np.unique(rows[rows != NO_ROW]))
+        if found > most:
+            best, most = (key, rows), found
+        if most == min(len(ids), len(names)):
+            break
+        example = example or f"Its column {key!r} has {names[0][:60]!r}"
+    if best is None:
+        column = find_column(frames.columns.column_names, settings.id or "id")
+        ids = texts(frames.columns[column]) if column else path_ids(frames.paths)
+        raise DataSettingsError(
+            f"{table.path}: none of its rows names one structure of {source.name}. {example}, "
+            f"while the structures are called {listing(ids.tolist(), 3)}. Give it a column `id` "
+            "with these, or name a column that both have with [data] id."
+        )
+    return best
+
+
+def _without_shared_folders(names: Sequence[str]) -> list[str]:
+    paths = [re.split(r"[/\\]", name) for name in names]
+    folders = zip(*(parts[:-1] for parts in paths if parts != [""]), strict=False)
+    shared = len(list(takewhile(lambda level: len({*level}) == 1, folders)))
+    return ["/".join(parts[shared:]) for parts in paths]
+
+
+def _pairings(
+    table: UserTable, frames: Frames, source: Source, settings: DataSettings
+) -> Iterator[tuple[str, Texts]]:
+    """Each column that may name structures, with what it may call them; the likeliest first."""
+    headings, own = list(table.columns), frames.columns.column_names
+    usual = [plain_name(name) for name in (settings.id or "id", *_KEYS)]
+    keys = [each for name in usual for each in headings if plain_name(each) == name]
+    keys = list(dict.fromkeys([*keys, headings[0]]))
+    if has_ids := find_column(own, settings.id or "id"):
+        yield from ((key, texts(frames.columns[has_ids])) for key in keys)
+    if any(frames.paths):
+        root = "" if source.is_file else f"{source.root.resolve().as_posix()}/"
+        paths = root + path_ids(frames.paths)
+        yield from ((key, paths) for key in keys)
+    for key in keys:  # such as an SDF's titles
+        for name in dict.fromkeys([find_column(own, key), find_column(own, "name")]):
+            if name:
+                yield key, texts(frames.columns[name])
+    if not (has_ids or any(frames.paths)):
+        yield from ((key, numbered(len(frames.sizes))) for key in keys)
+
+
+def _column(table: UserTable, heading: str, settings: DataSettings) -> tuple[pa.Field, pa.Array]:
+    """Numbers if it holds them, else text. A fault counts only if the column is used."""
+    labels = [*_LABELS, *filter(None, (settings.id, settings.origin, settings.smiles))]
+    if find_column([heading], *labels):
+        return pa.field(heading, pa.string()), pa.array(table.texts(heading), pa.string())
+    if settings.unit and find_column([heading], settings.energy):
+        name, energies = _energies(table, heading, settings.unit)
+        return pa.field(name, pa.float64()), pa.array(energies, pa.float64())
+    try:
+        numbers = table.numbers(heading, {table.units.get(heading, ""): 1.0})
+    except InputError as error:
+        field = pa.field(heading, pa.string(), metadata={FAULT: str(error)})
+        return field, pa.array(cell_texts(table.columns[heading]), pa.string())
+    return pa.field(heading, pa.float64()), pa.array(numbers, pa.float64())
+
+
+def _energies(table: UserTable, heading: str, unit: str) -> tuple[str, list[float | None]]:
+    """In the study's unit, whichever the heading or a column `unit` states; and the new heading."""
+    name, bracketed = split_unit(heading)
+    stated = unit_in(heading)
+    sizes = {bracketed: stated.size if stated else KCAL_PER[unit], **KCAL_PER}
+    factors = {each: size / KCAL_PER[unit] for each, size in sizes.items() if each}
+    return f"{name} ({unit})" if stated else heading, table.energies([heading], factors)[heading]
+
+
+def _with_column(columns: pa.Table, field: pa.Field, values: pa.ChunkedArray) -> pa.Table:
+    """Where the files have another column of that name, neither keeps it: the user must choose."""
+    kept = list(zip(columns.schema, columns.columns, strict=True))
+    spellings = (field.name.lower(), bare_name(field.name))
+    if name := next((each for each in columns.column_names if each.lower() in spellings), None):
+        own_field, own = kept.pop(columns.column_names.index(name))
+        if not _agree(texts(own).tolist(), texts(values).tolist()):
+            kept.append((own_field.with_name(f"file.{name}"), own))
+            field = field.with_name(f"table.{field.name}")
+    fields, arrays = zip(*kept, (field, values), strict=True)
+    return pa.Table.from_arrays(arrays, schema=pa.schema(fields))
+
+
+def _agree(these: Sequence[str], those: Sequence[str]) -> bool:
+    for this, that in zip(these, those, strict=True):
+        if this and that and this != that:
+            first, second = parse_number(this), parse_number(that)
+            if first is None or second is None or abs(first - second) > 1e-8 * abs(first):
+                return False
+    return True
