@@ -23,6 +23,7 @@ _SPAN = re.compile(r"<span\b[^<>]*>|</span>")
 _LINK = re.compile(r"(!?)\[((?:\[[^][]*\]|[^][])*)\]\(\s*(<[^<>]*>|[^()\s]+)([^()]*)\)")
 _ATTRIBUTES = re.compile(r"[ \t]*\{(?::|(?= *[.#][\w-]))([^{}\n]*)\}")
 _BOX = re.compile(r'([ \t]*)(?:!!!|\?\?\?\+?|===) +([\w-]*)[^"]*(?:"(.*)")?\s*')
+_GAP = re.compile(r"([^\s>])\n((?:[> ]*\n){2,})")
 _SITE_KEYS = {"article", "hide", "icon", "results", "search", "status", "template"}
 
 
@@ -161,5 +162,5 @@ def plain_article(source: str, bound: Bound, folder: Path) -> Article:
         _in_prose(_LINK, link, markdown), [_figure(f.content) for f in bound.figures]
     )
     markdown = replace(bound, markdown=_unmarked(_blocks(markdown))).with_formulas(_tex)
-    body = _in_prose(re.compile(r"\S\n{3,}"), lambda gap: f"{gap[0][0]}\n\n", markdown)
+    body = _in_prose(_GAP, lambda gap: f"{gap[1]}\n{min(gap[2].splitlines(), key=len)}\n", markdown)
     return Article(f"{_front_matter(source, bound)}{body.strip()}\n", images)

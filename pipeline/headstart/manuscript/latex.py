@@ -1,87 +1,25 @@
-"""Tables, figures and numbers in LaTeX, in which every name stays text."""
+"""Tables and numbers in LaTeX."""
 
-import re
 import textwrap
-import unicodedata
 from collections.abc import Iterable, Sequence
 from itertools import batched
 
 from headstart.report.figures.table import Cell, Column, Table
+from headstart.report.latex import latex_text
 from headstart.report.markup import one_line
 
-_IN_TEXT = {sign: f"\\{sign}" for sign in "#$%&_{}"} | {
-    "\\": r"\textbackslash{}",
-    "~": r"\textasciitilde{}",
-    "^": r"\textasciicircum{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-    "`": r"\textasciigrave{}",
-    '"': r"\texttt{\char34}",
-    # At the start of a row, the line break before them would take these as its own.
-    "[": "{[}",
-    "*": "{*}",
-    "–": "--{}",
-    "—": "---{}",
-    "†": r"\dag{}",
-    "‡": r"\ddag{}",
-    "…": r"\dots{}",
-    "‘": "{`}",  # noqa: RUF001
-    "’": "{'}",
-    "“": "{``}",
-    "”": "{''}",
-}
-_IN_MATHS = {
-    "−": "-",
-    "×": r"\times",
-    "÷": r"\div",
-    "±": r"\pm",
-    "·": r"\cdot",
-    "≈": r"\approx",
-    "≤": r"\leq",
-    "≥": r"\geq",
-    "→": r"\rightarrow",
-}
-_GREEK = re.compile(
-    r"GREEK (?:SMALL LETTER (?!OMICRON)(?P<small>[A-Z]{2,7})|CAPITAL LETTER "
-    r"(?P<capital>GAMMA|DELTA|THETA|LAMDA|XI|PI|SIGMA|UPSILON|PHI|PSI|OMEGA))"
-)
-_LETTERS = range(ord("Α"), ord("ω") + 1)  # noqa: RUF001
-_DOUBLED = re.compile(r"(?<=-)(?=-)|(?<=,)(?=,)|(?<=')(?=')")
-_SCRIPTS = {"<super>": r"\textsuperscript", "<sub>": r"\textsubscript"}
 _LINES_ON_A_PAGE, _LONG_TEXT, _DENSE = 40, 24, 8
-
-
-def _character(sign: str) -> str:
-    if sign in _IN_TEXT or sign.isascii():
-        return _IN_TEXT.get(sign, sign)
-    if sign in _IN_MATHS:
-        return rf"\ensuremath{{{_IN_MATHS[sign]}}}"
-    if ord(sign) in _LETTERS and (greek := _GREEK.fullmatch(unicodedata.name(sign, ""))):
-        name = greek["small"].lower() if greek["small"] else greek["capital"].capitalize()
-        return rf"\ensuremath{{\{name.replace('amda', 'ambda')}}}"
-    if script := _SCRIPTS.get(unicodedata.decomposition(sign).partition(" ")[0]):
-        return f"{script}{{{text(unicodedata.normalize('NFKD', sign))}}}"
-    if re.fullmatch(
-        "[A-Za-z][\u0300-\u030c\u0327]|[ßæÆøØœŒłŁ°µ]", unicodedata.normalize("NFD", sign)
-    ):
-        return sign
-    # XeTeX and LuaTeX take any character. pdfTeX would stop, so it prints the character's number.
-    return rf"{{\ifdefined\Umathchar {sign}\else[U+{ord(sign):04X}]\fi}}"
-
-
-def text(words: str) -> str:
-    plain = unicodedata.normalize("NFC", one_line(words))
-    # TeX would join a doubled hyphen, comma or apostrophe into another sign.
-    return "{}".join("".join(map(_character, part)) for part in _DOUBLED.split(plain))
+# A table too wide for its line is shrunk, if the paper loads graphicx.
+_FITTED = r"""\providecommand{\resizebox}[3]{#3}%
+\noindent\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi\par\smallskip"""
 
 
 def _cell(cell: Cell) -> str:
-    written = rf"\texttt{{{text(cell.text)}}}" if cell.code else text(cell.text)
+    written = rf"\texttt{{{latex_text(cell.text)}}}" if cell.code else latex_text(cell.text)
     if cell.bold:
         written = rf"\textbf{{{written}}}"
-    sign = rf"\textsuperscript{{{text(cell.sign)}}}" * bool(cell.sign)
-    return text("≈") * (cell.mark == "tied") + written + sign
+    sign = rf"\textsuperscript{{{latex_text(cell.sign)}}}" * bool(cell.sign)
+    return latex_text("≈") * (cell.mark == "tied") + written + sign
 
 
 def _row(cells: Iterable[str]) -> str:
@@ -92,7 +30,7 @@ def _lines(row: Sequence[Cell]) -> list[str]:
     """Intervals and remarks stand in small type under their numbers, as on the page."""
     below = [[cell.interval_text for cell in row], [cell.remark for cell in row]]
     small = (
-        _row(rf"{{\scriptsize {text(words)}}}" if words else "" for words in line)
+        _row(rf"{{\scriptsize {latex_text(words)}}}" if words else "" for words in line)
         for line in below
         if any(line)
     )
@@ -116,8 +54,8 @@ def _heading(column: Column) -> str:
     width = max(10, *(len(cell.text) for cell in column.cells))
     lines = textwrap.wrap(column.heading.text, width, break_long_words=False)
     if len(lines) < 2:
-        return text(column.heading.text)
-    side, stacked = "r" if column.numeric else "l", r"\\ ".join(map(text, lines))
+        return latex_text(column.heading.text)
+    side, stacked = "r" if column.numeric else "l", r"\\ ".join(map(latex_text, lines))
     return rf"\begin{{tabular}}[b]{{@{{}}{side}@{{}}}}{stacked}\end{{tabular}}"
 
 
@@ -127,7 +65,7 @@ def table_tex(table: Table) -> str:
     if table.footer:
         rows[-1].insert(0, r"\midrule")
     opening = [
-        rf"\noindent\begin{{tabular}}{{@{{}}{_alignments(table.columns)}@{{}}}}",
+        rf"\sbox0{{\begin{{tabular}}{{@{{}}{_alignments(table.columns)}@{{}}}}",
         r"\toprule",
         _row(map(_heading, table.columns)),
         r"\midrule",
@@ -137,10 +75,10 @@ def table_tex(table: Table) -> str:
     lines.append(rf"\setlength{{\tabcolsep}}{{{3 if dense else 4}pt}}")
     for piece in batched(rows, _LINES_ON_A_PAGE // max(map(len, rows), default=1)):
         body = [line for row in piece for line in row]
-        lines += [*opening, *body, r"\bottomrule", r"\end{tabular}\par\smallskip"]
-    about = text(" ".join([f"{table.title}.", *table.notes]))
+        lines += [*opening, *body, r"\bottomrule", r"\end{tabular}}", _FITTED]
+    about = latex_text(" ".join([f"{table.title}.", *table.notes]))
     return "\n".join([*lines, rf"\noindent {about}\par", r"\endgroup", ""])
 
 
 def macro_tex(name: str, value: str, comment: str) -> str:
-    return rf"\newcommand{{\{name}}}{{{text(value)}}} % {one_line(comment)}" + "\n"
+    return rf"\newcommand{{\{name}}}{{{latex_text(value)}}} % {one_line(comment)}" + "\n"

@@ -17,6 +17,7 @@ from headstart.report.figures import catalogue
 from headstart.report.figures.chart import Chart
 from headstart.report.figures.plotter import plot
 from headstart.report.figures.table import Table
+from headstart.report.latex import latex_text
 from headstart.report.points import PointIndex, load_index
 from headstart.report.quantity import maybe
 from headstart.verify.bindings import BINDINGS, read_bindings
@@ -46,7 +47,7 @@ def _figure_files(figures: list[Chart | Table]) -> Iterator[tuple[str, bytes]]:
         yield f"tables/{table.id}.tex", latex.table_tex(table).encode()
     for chart in charts:
         yield from ((f"figures/{name}", content) for name, content in chart_files(chart))
-        caption = latex.text(f"{chart.title}. {chart.note}")
+        caption = latex_text(f"{chart.title}. {chart.note}")
         yield f"figures/{chart.id}-caption.tex", f"{caption}%\n".encode()
 
 
