@@ -13,6 +13,7 @@ from headstart.models.graph import Graph, GraphNetwork
 from headstart.models.kernels.activations import shifted_softplus
 from headstart.models.kernels.convolution import Term
 from headstart.models.kernels.layers import Array, Pullback, affine, apply
+from headstart.models.large_graphs import convolve_with_network
 from headstart.validation import Record
 
 
@@ -71,9 +72,16 @@ class SchNet(GraphNetwork):
         fading = self.representation.cutoff_fn(distances)[:, None]
         features: torch.Tensor = self.representation.embedding(batch.numbers)
         for block in self.representation.interactions:
-            filters = _two_layers(basis, block.filter_network).unsqueeze(1)
-            sent = ops.linear(features, block.in2f.weight).unsqueeze(1)
-            [received] = ops.convolve([sent], filters, batch.pairs, fading, (Term(),), (1,))
+            [received] = convolve_with_network(
+                [ops.linear(features, block.in2f.weight).unsqueeze(1)],
+                partial(_two_layers, layers=block.filter_network),
+                list(block.filter_network.parameters()),
+                basis,
+                batch.pairs,
+                fading,
+                terms=(Term(),),
+                outputs=(1,),
+            )
             features = features + _two_layers(received.squeeze(1), block.f2out)
         return features
 

@@ -2,9 +2,8 @@ import numpy as np
 import pytest
 from ase.collections import g2
 
-from headstart.errors import InputError
-from headstart.models.sorf.fchl19 import Fchl19, represent
-from headstart.molecules.structures import Molecule, Molecules
+from headstart.models.sorf.fchl19 import Fchl19, with_kernels, with_qmllib
+from headstart.molecules.structures import Molecule
 
 WATER = Molecule(
     "water", np.array([8, 1, 1]), np.array([[0, 0, 0], [0.96, 0, 0], [-0.24, 0.93, 0]])
@@ -21,28 +20,22 @@ QMLLIB_DEFAULTS = Fchl19(
 )
 
 
-BOTH_PATHS = pytest.mark.parametrize("fast", [False, True], ids=["qmllib", "fast"])
+BOTH_PATHS = pytest.mark.parametrize("represent", [with_qmllib, with_kernels])
 
 
 @BOTH_PATHS
-def test_check_values_for_water(fast):
-    rows = represent(Molecules.of([WATER]), (1, 6, 7, 8, 9), QMLLIB_DEFAULTS, fast=fast)
-    assert rows.shape == (3, QMLLIB_DEFAULTS.length(5)) == (3, 720)
+def test_check_values_for_water(represent):
+    rows = represent(WATER, QMLLIB_DEFAULTS)
+    assert rows.shape == (3, QMLLIB_DEFAULTS.length(2)) == (3, 168)
     assert np.linalg.norm(rows, axis=1) == pytest.approx([2.931699, 1.572932, 1.571474], abs=1e-6)
     assert rows[0, 2] == pytest.approx(1.428554, abs=1e-6)
     assert rows.sum() == pytest.approx(15.822763, abs=1e-5)
 
 
 @BOTH_PATHS
-def test_lone_atom_gives_zeros(fast):
-    atom = Molecules.of([Molecule("F", np.array([9]), np.zeros((1, 3)))])
-    assert not represent(atom, (1, 9), Fchl19(), fast=fast).any()
-
-
-@BOTH_PATHS
-def test_unlisted_element_is_refused(fast):
-    with pytest.raises(InputError, match="atomic number 8"):
-        represent(Molecules.of([WATER]), (1, 6), Fchl19(), fast=fast)
+def test_lone_atom_gives_zeros(represent):
+    atom = Molecule("F", np.array([9]), np.zeros((1, 3)))
+    assert not represent(atom, Fchl19()).any()
 
 
 @pytest.mark.parametrize(
@@ -56,11 +49,11 @@ def test_unlisted_element_is_refused(fast):
 )
 def test_fast_path_gives_qmllibs_vectors(settings):
     names = ("CH3CH2OH", "CO2", "C", "SiCl4", "C4H4S", "NF3", "NaCl", "trans-butane", "PH3", "BF3")
-    molecules = Molecules.of(Molecule(n, g2[n].numbers, g2[n].positions) for n in names)
-    stock, fast = (represent(molecules, molecules.elements, settings, fast=f) for f in (0, 1))
     assert settings.suits_kernels
-    # The sine of a straight angle is the root of a rounding error.
-    np.testing.assert_allclose(fast, stock, rtol=1e-9, atol=1e-7)
+    for molecule in (Molecule(name, g2[name].numbers, g2[name].positions) for name in names):
+        fast, stock = with_kernels(molecule, settings), with_qmllib(molecule, settings)
+        # The sine of a straight angle is the root of a rounding error.
+        np.testing.assert_allclose(fast, stock, rtol=1e-9, atol=1e-7)
 
 
 def test_settings_that_would_overflow_are_left_to_qmllib():

@@ -7,7 +7,8 @@ from ase.collections import g2
 
 from headstart.errors import InputError
 from headstart.models.base import Examples
-from headstart.models.sorf.model import Sorf, SorfSettings, leading_directions, orthogonal_rows
+from headstart.models.sorf.features import orthogonal_rows
+from headstart.models.sorf.model import Sorf, SorfSettings
 from headstart.molecules.structures import Molecule, Molecules
 from headstart.validation import validated
 
@@ -52,8 +53,8 @@ def test_learns_the_effect_of_geometry(model):
 
 
 def test_more_molecules_than_features_or_than_the_pilot(monkeypatch):
-    monkeypatch.setattr("headstart.models.sorf.model._PILOT_MOLECULES", 30)
-    monkeypatch.setattr("headstart.models.sorf.model._BLOCK_MOLECULES", 70)
+    monkeypatch.setattr("headstart.models.sorf.features._PILOT_MOLECULES", 30)
+    monkeypatch.setattr("headstart.models.sorf.features.BLOCK_MOLECULES", 70)
     settings = SorfSettings(features=128, dimensions=32)
     few, many = (fitted(shaken(count, seed=0), settings) for count in (30, 300))
     assert error(many, shaken(40, seed=2)) < 0.5 * error(few, shaken(40, seed=2))
@@ -101,6 +102,26 @@ def test_element_with_a_single_training_atom():
     assert error(model, training) < 0.5
 
 
+def test_with_many_elements_it_keeps_few_blocks_and_learns_as_well(model, monkeypatch):
+    monkeypatch.setattr("headstart.models.sorf.model._ELEMENTS_WITH_EVERY_BLOCK", 3)
+    names = ("H2O", "CH4", "CH3OH", "H2CO") * 10 + ("SiCl4", "NF3", "PH3", "NaCl")
+    narrow, unseen = fitted(shaken(132, seed=0, names=names)), shaken(40, seed=2)
+    every_block = len(narrow.elements) * SMALL.representation.length(len(narrow.elements))
+    assert len(narrow.projections) < every_block / 5
+    assert error(narrow, unseen) < 1.5 * error(model, unseen)
+    copy = Sorf(SMALL, narrow.elements, fast=False)
+    copy.restore(narrow.state_dict())
+    assert error(copy, unseen) == error(narrow, unseen)
+
+
+def test_a_model_kept_with_every_block_is_restored_at_any_number_of_elements(model, monkeypatch):
+    monkeypatch.setattr("headstart.models.sorf.model._ELEMENTS_WITH_EVERY_BLOCK", 1)
+    assert list(model.state_dict()) == ["projections", "signs", "phases", "width", "weights"]
+    copy, unseen = Sorf(SMALL, model.elements, fast=False), shaken(8, seed=2)
+    copy.restore(model.state_dict())
+    assert error(copy, unseen) == error(model, unseen)
+
+
 def test_one_element_has_fewer_entries_than_dimensions():
     training = shaken(20, seed=0, names=("H2",))
     model = Sorf(SorfSettings(features=300, dimensions=128), (1,), fast=False)
@@ -113,7 +134,7 @@ def test_features_approximate_the_local_kernel():
     examples = shaken(4, seed=0)
     model = fitted(examples, SorfSettings(features=16384, dimensions=64, width=3.0))
     (atoms,) = model._describe(examples.molecules, examples.charges)
-    features = model._features(atoms, model._frequencies(), 3.0)
+    features = model.random_features(atoms, model.frequencies(), 3.0)
     numbers, points = examples.molecules.numbers, atoms.coordinates
     squared = np.square(points[:, None] - points).sum(axis=2)
     member = np.eye(4)[examples.molecules.owner]
@@ -126,14 +147,6 @@ def test_each_block_of_frequencies_is_orthogonal():
     signs = np.random.default_rng(0).choice(np.array([-1, 1], np.int8), size=(3, 2, 16))
     for block in orthogonal_rows(signs).reshape(2, 16, 16):
         assert block @ block.T == pytest.approx(16 * np.eye(16), abs=1e-4)
-
-
-def test_projection_is_not_centred():
-    vectors = np.random.default_rng(0).normal(size=(200, 6)) * [0, 1, 0.01, 0.01, 0.01, 0.01]
-    vectors[:, 0] = 5
-    torch.manual_seed(0)
-    kept = np.square(leading_directions(vectors, 2)).sum(axis=1)
-    assert kept == pytest.approx([1, 1, 0, 0, 0, 0], abs=1e-3)
 
 
 def test_dimensions_must_be_a_power_of_two():

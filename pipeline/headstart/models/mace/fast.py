@@ -6,13 +6,14 @@ element, so that an element's weights meet one run of rows and no one-hot vector
 
 import math
 from collections.abc import Sequence
+from functools import partial
 from typing import Any
 
 import torch
 
 from headstart.models.graph import Graph
-from headstart.models.kernels.convolution import convolve
 from headstart.models.kernels.linear import mix
+from headstart.models.large_graphs import convolve_with_network
 from headstart.models.mace.tables import contraction_weights, coupling_terms, polynomials
 
 type Blocks = Sequence[torch.Tensor]
@@ -42,14 +43,20 @@ class FastMace:
         embedding = network.node_embedding.linear
         table = embedding.weight.view(elements, 1, -1)
         features: Blocks = [table * embedding.instructions[0].path_weight]
-        channels = table.shape[2]
         atom_energies = []
         for depth, layer in enumerate(network.interactions):
             sent = _linear(layer.linear_up, features)
             if depth == 0:  # so far, there was one row for each element
                 sent = [sent[0].index_select(0, species)]
-            filters = _radial_network(layer.conv_tp_weights, radial).unflatten(1, (-1, channels))
-            sums = convolve(sent, filters, pairs, harmonics, *self._couplings[depth])
+            sums = convolve_with_network(
+                sent,
+                partial(_radial_network, layer.conv_tp_weights),
+                list(layer.conv_tp_weights.parameters()),
+                radial,
+                pairs,
+                harmonics,
+                *self._couplings[depth],
+            )
             by_path = [block.view(len(block), 2 * n + 1, -1) for n, block in enumerate(sums)]
             per_neighbour = 1 / float(layer.avg_num_neighbors)
             if depth == 0:

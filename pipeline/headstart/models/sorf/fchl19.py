@@ -2,12 +2,9 @@
 
 import numpy as np
 from pydantic import Field, PositiveFloat
-from qmllib.representations import generate_fchl19
-from scipy.spatial.distance import cdist
 
-from headstart.errors import InputError, listing
-from headstart.models.sorf.fchl19_kernel import add_three_body, add_two_body
-from headstart.molecules.structures import Floats, Molecule, Molecules
+from headstart.models.sorf.fchl19_kernel import add_three_body, add_two_body, distance_matrix
+from headstart.molecules.structures import Floats, Indices, Molecule
 from headstart.validation import Record
 
 
@@ -34,31 +31,27 @@ class Fchl19(Record):
     def length(self, element_count: int) -> int:
         return element_count * (self.two_body_bins + (element_count + 1) * self.three_body_bins)
 
-
-def represent(
-    molecules: Molecules, elements: tuple[int, ...], settings: Fchl19, *, fast: bool
-) -> Floats:
-    """(atoms, length). `elements` are ascending."""
-    # Both paths would index outside their arrays.
-    if unknown := sorted(set(molecules.elements) - set(elements)):
-        raise InputError(
-            f"The model was not trained on atomic number {listing(unknown)}. "
-            "Leave out the molecules that hold it."
-        )
-    vectors = np.zeros((len(molecules.numbers), settings.length(len(elements))))
-    fill = _fill_with_kernels if fast else _fill_with_qmllib
-    for molecule, out in zip(molecules, np.split(vectors, molecules.offsets[1:-1]), strict=True):
-        fill(molecule, elements, settings, out)
-    return vectors
+    def block_widths(self, element_count: int) -> Indices:
+        """A vector has a block for each element, and then one for each pair of elements."""
+        pairs = element_count * (element_count + 1) // 2
+        return np.repeat([self.two_body_bins, 2 * self.three_body_bins], [element_count, pairs])
 
 
-def _fill_with_qmllib(
-    molecule: Molecule, elements: tuple[int, ...], settings: Fchl19, out: Floats
-) -> None:
-    out[:] = generate_fchl19(
+def blocks_among(kinds: Indices, element_count: int) -> Indices:
+    """The blocks that a molecule can fill, given the ascending places of its elements in a list."""
+    ordered = kinds[:, None] <= kinds
+    pairs = (kinds * element_count - kinds * (kinds + 1) // 2)[:, None] + kinds
+    return np.concatenate([kinds, element_count + pairs[ordered]])
+
+
+def with_qmllib(molecule: Molecule, settings: Fchl19) -> Floats:
+    """(atoms, length), for the list of the molecule's own elements in ascending order."""
+    from qmllib.representations import generate_fchl19  # late: the fast path does without it
+
+    vectors: Floats = generate_fchl19(
         molecule.numbers.astype(np.int32),
         molecule.positions,
-        elements=list(elements),
+        elements=np.unique(molecule.numbers).tolist(),
         nRs2=settings.two_body_bins,
         nRs3=settings.three_body_bins,
         eta2=settings.two_body_variance,
@@ -69,15 +62,18 @@ def _fill_with_qmllib(
         three_body_decay=settings.three_body_decay,
         three_body_weight=settings.three_body_weight,
     )
+    return vectors
 
 
-def _fill_with_kernels(
-    molecule: Molecule, elements: tuple[int, ...], settings: Fchl19, out: Floats
-) -> None:
-    distances = cdist(molecule.positions, molecule.positions)
+def with_kernels(molecule: Molecule, settings: Fchl19) -> Floats:
+    """The same as `with_qmllib`, for settings that `suits_kernels`."""
+    elements = np.flatnonzero(np.bincount(molecule.numbers))
     kinds = np.searchsorted(elements, molecule.numbers)
+    distances = distance_matrix(molecule.positions)
+    out = np.zeros((len(kinds), settings.length(len(elements))))
     grid = np.arange(1, settings.two_body_bins + 1) / settings.two_body_bins * settings.cutoff
     add_two_body(distances, kinds, grid, settings.two_body_variance, settings.two_body_decay, out)
     grid = np.arange(1, settings.three_body_bins + 1) / settings.three_body_bins * settings.cutoff
     shape = settings.three_body_precision, settings.three_body_decay, settings.three_body_weight
     add_three_body(distances, kinds, len(elements), grid, *shape, out)
+    return out

@@ -10,6 +10,17 @@ from headstart.molecules.structures import Floats, Indices
 _ANGULAR_DAMPING = 2 * math.exp(-(math.pi**2) / 2)
 
 
+@numba.njit(cache=True)
+def distance_matrix(positions: Floats) -> Floats:
+    """Here because importing SciPy's takes longer than a prediction."""
+    squares = np.zeros((len(positions), len(positions)))
+    for i in range(len(positions)):
+        for j in range(len(positions)):
+            for axis in range(3):
+                squares[i, j] += (positions[i, axis] - positions[j, axis]) ** 2
+    return np.sqrt(squares)
+
+
 @numba.njit(cache=True, error_model="numpy", fastmath={"contract"})
 def add_two_body(
     distances: Floats, kinds: Indices, grid: Floats, variance: float, decay: float, out: Floats

@@ -3,11 +3,15 @@
 import functools
 import math
 from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.linalg import blas, lapack
 
 from headstart.molecules.structures import Floats
+
+# The search walks a ladder of exponents. Below the least penalty, float32 noise would show.
+_PENALTY_BASE, _PENALTY_STEPS = math.sqrt(10), range(-22, 1)
 
 
 class Ridge:
@@ -44,6 +48,30 @@ class Ridge:
             return None
         solution: Floats = lapack.dpotrs(factor, self._right, lower=True)[0]
         return solution if self._rows is None else solution @ self._rows
+
+
+@dataclass(frozen=True)
+class Solution:
+    weights: Floats
+    penalty: float
+    validation_mae: float
+
+
+def choose_penalty(ridge: Ridge, features: Floats, targets: Floats, start: float) -> Solution:
+    """The penalty nearest to `start` at which the error on these validation rows is least."""
+
+    def trial(step: int) -> tuple[float, Solution | None]:
+        weights = ridge.weights(_PENALTY_BASE**step)
+        if weights is None:
+            return math.inf, None
+        error = float(np.abs(features @ weights - targets).mean())
+        return error, Solution(weights, _PENALTY_BASE**step, error)
+
+    first = min(_PENALTY_STEPS, key=lambda step: abs(step - math.log(start, _PENALTY_BASE)))
+    _, solution = descend(trial, first, _PENALTY_STEPS)
+    if solution is None:
+        raise FloatingPointError("the features are not finite")
+    return solution
 
 
 def descend[T](trial: Callable[[int], tuple[float, T]], start: int, steps: range) -> tuple[int, T]:
