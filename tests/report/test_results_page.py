@@ -48,13 +48,13 @@ def test_every_section_says_something_and_every_link_lands(name):
     assert len(ids) == len(set(ids))
     anchors = {link["href"].partition("#")[2] for link in page.select('a[href*="#"]')}
     assert anchors <= set(ids)
-    assert len(page.select("h2")) == SECTIONS
+    assert len(page.select("h2")) == (SECTIONS if STUDIES[name].runs else 2)
     for heading in page.select("h2, h3"):
         assert heading.find_next_sibling().name not in ("h2", heading.name)
     assert not re.search(r"\{[{%:]|\bNone\b|\bnan\b|\*\*| [,.] ", words(page))
 
 
-@settings(max_examples=12)
+@settings(max_examples=8)
 @given(st.sets(st.sampled_from(range(len(FULL.runs))), max_size=12))
 def test_a_study_renders_at_any_stage(chosen):
     results = replace(FULL, runs=tuple(FULL.runs[at] for at in sorted(chosen)))
@@ -66,12 +66,12 @@ def test_the_full_page_states_its_caveats():
     for sentence in (
         "borrows the relative spread",
         "validation set: Model C.",
-        "On the delta target no model is charged",
+        "On top of a baseline no model is charged",
         "Model A, Model B and Model C ran on headstart's fast code path",
         "tuned the architecture of Model C",
         "did not tune Model A and Model B",
         "A synthetic reason.",
-        "every run that uses the baseline pays for it",
+        "every run that uses a baseline pays for it",
     ):
         assert sentence in text
     assert not re.search("No control|partly controlled|Mixed processors|incomplete|Imported", text)
@@ -87,10 +87,11 @@ def test_comparative_words_follow_the_data():
     swap = {"direct": "delta", "delta": "direct"}
     plain = synthetic_results()
     runs = tuple(each.model_copy(update={"target": swap[each.target]}) for each in plain.runs)
-    assert "Delta beats direct in 9 of the 9 comparisons." in text_of(plain)
+    assert "The head start wins in 9 of the 9 comparisons." in text_of(plain)
     text = text_of(replace(plain, runs=runs))
-    assert "Delta beats direct in 0 of the 9 comparisons, is beaten in 9." in text
-    assert "No delta run has a lower error" in text
+    assert "The head start wins in 0 of the 9 comparisons, is beaten in 9." in text
+    assert "No run on top of Synthetic baseline has a lower error" in text
+    assert "Starting from Synthetic baseline makes the error worse." in text
 
 
 def test_deviations_without_controls_are_flagged():

@@ -32,6 +32,7 @@ def _every_figure(index: PointIndex) -> list[Chart | Table]:
     tables = [(name, target) for name in catalogue.TARGET_TABLES for target in index.targets]
     figures: list[Chart | Table | None] = [
         *(maybe(catalogue.chart, index, name) for name in catalogue.CHARTS),
+        *(maybe(catalogue.table, index, name) for name in catalogue.JOINT_TABLES),
         *(maybe(catalogue.table, index, name) for name in catalogue.STUDY_TABLES),
         *(maybe(catalogue.table, index, name, target) for name, target in tables),
     ]

@@ -1,30 +1,31 @@
 """A results file, arranged by point: one model, target and training size, over its seeds."""
 
-import math
+import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable
 from dataclasses import dataclass
 from functools import cached_property
+from numbers import Real
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, NamedTuple, get_args
+from typing import Literal, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
 from headstart.errors import InputError, listing, suggest
 from headstart.report.quantity import Name, Quantity, UnavailableError
-from headstart.report.uncertainty import Estimate, Spread, molecule_shares, seed_spread
-from headstart.results.description import MAIN, TARGETS, ModelInfo, RunId, Target
+from headstart.report.seed_noise import Sample, pooled_spread, sample, trend_weights
+from headstart.report.subsets import DIFFERENCES, Scored, Subset, scored_subsets
+from headstart.report.uncertainty import NO_SPREAD, Estimate, Floats, Spread, sampling
+from headstart.results.description import DIRECT, MAIN, ModelInfo, RunId, Target
 from headstart.results.file import read_results
 from headstart.results.schema import Results, Run
-from headstart.results.scores import extrapolation_mask
 
-Subset = Literal["all", "interpolation", "extrapolation"]
-SUBSETS: tuple[Subset, ...] = get_args(Subset)
 Gap = Literal["missing", "failed"]
 Id = str | Name
 Size = int | Quantity | None
+Curve = tuple[str, Target]
 
 
 class Key(NamedTuple):
@@ -51,22 +52,17 @@ class Point:
 
     @cached_property
     def mean(self) -> float:
-        return fmean(self.maes("all"))
-
-    def maes(self, subset: Subset) -> list[float]:
-        """One for each seed; none if any seed lacks it, as the mean would be of other runs."""
-        values = [getattr(run, "mae" if subset == "all" else f"mae_{subset}") for run in self.runs]
-        return [] if None in values else values
+        return fmean(run.mae or 0 for run in self.runs)
 
     @cached_property
     def errors(self) -> list[NDArray[np.float32]]:
-        """Like `maes`, for the signed error of every test structure."""
+        """The signed error of every test structure, for each seed; none if any seed lacks them."""
         stored = [run.errors for run in self.runs if run.errors is not None]
         return stored if len(stored) == len(self.runs) else []
 
-    def absolute_errors(self) -> NDArray[np.float64]:
+    def absolute_errors(self) -> Floats:
         """Of each test structure, averaged over the seeds."""
-        mean: NDArray[np.float64] = np.abs(self.errors).mean(axis=0, dtype=np.float64)
+        mean: Floats = np.abs(self.errors).mean(axis=0, dtype=np.float64)
         return mean
 
 
@@ -79,6 +75,12 @@ def choose[T: str](kind: str, given: object, valid: Iterable[T]) -> T:
     raise InputError(f"unknown {kind} {wanted!r}. {suggest(wanted, names)}")
 
 
+def whole_size(size: object) -> int:
+    if isinstance(size, bool) or not isinstance(size, Real) or not float(size).is_integer():
+        raise InputError(f"a training size is a whole number such as 1000, not {size!r}")
+    return int(float(size))
+
+
 class PointIndex:
     """All that a page may draw on. Statistics are worked out when first asked for."""
 
@@ -89,7 +91,7 @@ class PointIndex:
         order = {model: place for place, model in enumerate(self.models)}
 
         def position(run: Run) -> tuple[int, int, RunId]:
-            return order[run.model], TARGETS.index(run.target), run.id
+            return order[run.model], self.description.targets.index(run.target), run.id
 
         grouped = defaultdict(list)
         for run in sorted(results.finished, key=position):
@@ -99,31 +101,48 @@ class PointIndex:
         self._unfinished.update((run.id, "failed") for run in results.failed)
         self.gaps = {Key.of(run): state for run, state in self._unfinished.items()}
         """Points of which at least one seed did not finish. A failure outweighs a missing seed."""
-        self._keys = list(dict.fromkeys([*self.points, *self.gaps]))
+        keys = dict.fromkeys([*self.points, *self.gaps])
+        self._variants = dict.fromkeys([MAIN, *(key.variant for key in keys)])
+        self._main: dict[tuple[str | None, Target | None], list[Key]] = defaultdict(list)
+        for key in (key for key in keys if key.variant == MAIN):
+            for scope in (key[:2], (key.model, None), (None, key.target), (None, None)):
+                self._main[scope].append(key)
+        self._maes: dict[tuple[Key, Subset], list[float]] = {}
+        self._trends: dict[Subset, dict[Curve, Floats]] = {}
         self._estimates: dict[tuple[Key, Subset], Estimate] = {}
 
     @cached_property
     def targets(self) -> list[Target]:
         """Those with a finished run."""
-        return [target for target in TARGETS if self.select(target=target)]
+        return [target for target in self.description.targets if self.select(target=target)]
+
+    @cached_property
+    def baselines(self) -> list[Target]:
+        """Those of `targets` that stand on a baseline."""
+        return [target for target in self.targets if target != DIRECT]
 
     def model(self, model: Id) -> ModelInfo:
         return self.models[choose("model", model, self.models)]
+
+    def target(self, target: Id) -> Target:
+        return choose("target", target, self.description.targets)
+
+    def anchor(self, name: str, target: Target) -> str:
+        """The id of a target's own figure or section. A target may be named anything."""
+        if not re.fullmatch(r"[a-z\d_]+(-[a-z\d_]+)*", target, re.ASCII):
+            return f"{name}-T{self.description.targets.index(target)}"
+        return f"{name}-{target}"
 
     def planned(
         self, model: Id | None = None, target: Id | None = None, size: Size = None
     ) -> list[Key]:
         """The main points that match, whether they finished, failed or are still to run."""
-        wanted_model = None if model is None else self.model(model).id
-        wanted_target = None if target is None else choose("target", target, TARGETS)
-        return [
-            key
-            for key in self._keys
-            if key.variant == MAIN
-            and wanted_model in (None, key.model)
-            and wanted_target in (None, key.target)
-            and (size is None or size == key.size)
-        ]
+        scope = (
+            None if model is None else self.model(model).id,
+            None if target is None else self.target(target),
+        )
+        wanted = None if size is None else whole_size(size)
+        return [key for key in self._main.get(scope, ()) if wanted in (None, key.size)]
 
     def select(
         self, model: Id | None = None, target: Id | None = None, size: Size = None
@@ -156,8 +175,8 @@ class PointIndex:
             )
 
     def _absence(self, key: Key) -> str:
-        state = "failed" if self.gaps.get(key) == "failed" else "has not been run"
-        return f"{self.title(key)} {state}."
+        states = {"failed": "failed", "missing": "has not been run", None: "is not in the study"}
+        return f"{self.title(key)} {states[self.gaps.get(key)]}."
 
     def lost_seeds(self, runs: Iterable[RunId]) -> str:
         """What to add to the label of a number that lacks some seeds of its points."""
@@ -174,29 +193,41 @@ class PointIndex:
     def planned_sizes(self, target: Id | None, model: Id | None = None) -> list[int]:
         return sorted({key.size for key in self.planned(model, target)})
 
-    def largest_size(self, target: Id | None, model: Id | None = None) -> int:
+    def largest_size(self, target: Id | None = None) -> int:
         """The default size. It goes by the plan, so that a gap cannot put another in its place."""
-        if not (sizes := self.planned_sizes(target, model)):
-            self.require(model, target)
+        if not (sizes := self.planned_sizes(target)):
+            self.require(None, target)
         return sizes[-1]
 
+    def size_or_largest(self, size: Size, target: Id | None, model: Id | None = None) -> int:
+        """One default for every curve, or two of them would be compared at unlike sizes."""
+        if size is not None:
+            return whole_size(size)
+        largest, own = self.largest_size(), self.planned_sizes(target, model)
+        if own and own[-1] != largest:
+            whose = ", ".join(str(part) for part in (model, target) if part is not None)
+            raise UnavailableError(
+                f"without a size the study's largest is meant, {largest:,}, but {whose} ends at "
+                f"{own[-1]:,}. Give the size, as in size={own[-1]}."
+            )
+        return largest
+
     def point(self, model: Id, target: Id, size: Size = None, variant: Id = MAIN) -> Point:
-        if size is None:
-            size = self.largest_size(target, model)
-        if isinstance(size, bool) or not isinstance(size, int | Quantity) or size != int(size):
-            raise InputError(f"a training size is a whole number such as 1000, not {size!r}")
-        variants = dict.fromkeys([MAIN, *(key.variant for key in self._keys)])
         key = Key(
             self.model(model).id,
-            choose("target", target, TARGETS),
-            int(size),
-            choose("variant", variant, variants),
+            self.target(target),
+            self.size_or_largest(size, target, model),
+            choose("variant", variant, self._variants),
         )
         if key in self.points:
             return self.points[key]
         if key in self.gaps or key.variant != MAIN:
             raise UnavailableError(self._absence(key))
         return self.require(key.model, key.target, key.size)[0]
+
+    def largest_points(self, target: Target) -> list[Point]:
+        """Each model's largest that has finished. Their sizes may differ."""
+        return list({point.key.model: point for point in self.select(None, target)}.values())
 
     def title(self, key: Key) -> str:
         control = "" if key.variant == MAIN else f", control {key.variant}"
@@ -209,48 +240,53 @@ class PointIndex:
         return np.array(test_set.heavy_atoms if test_set else (), dtype=np.intp)
 
     @cached_property
-    def masks(self) -> dict[Subset, NDArray[np.bool_]]:
-        """The test structures of each subset that the file can tell apart."""
-        if not self.description.test_set:
-            return {}
-        masks: dict[Subset, NDArray[np.bool_]] = {"all": self.heavy_atoms >= 0}
-        if (large := extrapolation_mask(self.description)) is not None:
-            masks |= {"interpolation": ~large, "extrapolation": large}
-        return masks
+    def subsets(self) -> dict[Subset, Scored]:
+        return scored_subsets(self.description)
 
-    @cached_property
-    def molecules(self) -> dict[Subset, NDArray[np.intp]]:
-        """For each subset, its structures' molecules, numbered from zero."""
-        test_set = self.description.test_set
-        numbers = np.array(test_set.molecules if test_set else ())
-        return {
-            subset: np.unique(numbers[mask], return_inverse=True)[1]
-            for subset, mask in self.masks.items()
-        }
+    def scored(self, subset: Subset) -> Scored | None:
+        """None if the file cannot tell the subset, or nothing is in it."""
+        found = self.subsets.get(subset)
+        return found if found and found.units.size else None
+
+    def maes(self, point: Point, subset: Subset = "all") -> list[float]:
+        """One for each seed; none if any seed lacks it, as the mean would be of other runs."""
+        if (point.key, subset) not in self._maes:
+            if subset not in DIFFERENCES:
+                column = "mae" if subset == "all" else f"mae_{subset}"
+                values = [getattr(run, column) for run in point.runs]
+            elif scored := self.scored(subset):
+                values = [float(np.abs(scored.errors(each)).mean()) for each in point.errors]
+            else:
+                values = []
+            self._maes[point.key, subset] = values if all(values) else []
+        return self._maes[point.key, subset]
+
+    def _samples(self, points: Iterable[Point], subset: Subset) -> list[Sample]:
+        samples = (sample(point.key.size, self.maes(point, subset)) for point in points)
+        return [each for each in samples if each]
 
     def spread(self, point: Point, subset: Subset = "all") -> Spread | None:
-        """The point's own, or else that of the model's nearest size whose seeds differ."""
-        if own := seed_spread(point.maes(subset), point.key):
-            return own
-        lenders = sorted(
-            self.select(point.key.model, point.key.target),
-            key=lambda other: round(abs(math.log(other.key.size / point.key.size)), 9),
-        )
-        spreads = (seed_spread(other.maes(subset), other.key) for other in lenders)
-        return next((spread for spread in spreads if spread and spread.deviation), None)
+        """Pooled over the sizes of its curve; None if seeds differ at none of them."""
+        if subset not in self._trends:
+            curves = dict.fromkeys(key[:2] for key in self.points)
+            samples = {curve: self._samples(self.select(*curve), subset) for curve in curves}
+            self._trends[subset] = trend_weights(samples)
+        curve, size = point.key[:2], point.key.size
+        others = self._samples((p for p in self.select(*curve) if p is not point), subset)
+        own = sample(size, self.maes(point, subset))
+        return pooled_spread(size, own, others, self._trends[subset][curve], curve)
 
     def estimate(self, point: Point, subset: Subset = "all") -> Estimate:
         if (point.key, subset) not in self._estimates:
-            if not (maes := point.maes(subset)):
-                raise UnavailableError(f"{self.title(point.key)} has no {subset} error.")
-            shares = None
-            if point.errors and subset in self.masks and self.masks[subset].any():
-                errors = point.absolute_errors()[self.masks[subset]]
-                shares = molecule_shares(errors, self.molecules[subset])
-            spread = self.spread(point, subset)
-            if spread and not spread.deviation and shares is None:
-                spread = None  # means that agree exactly may only have been rounded
-            self._estimates[point.key, subset] = Estimate(fmean(maes), len(maes), spread, shares)
+            if not (maes := self.maes(point, subset)):
+                raise UnavailableError(f"{self.title(point.key)} has no error for {subset}.")
+            sampled = None
+            if point.errors and (scored := self.scored(subset)):
+                sampled = sampling(scored.absolute(point.errors), scored.units, subset)
+            # Stored errors show that seeds which agree exactly were not merely rounded.
+            steady = NO_SPREAD if sampled and len(maes) > 1 else None
+            spread = self.spread(point, subset) or steady
+            self._estimates[point.key, subset] = Estimate(fmean(maes), len(maes), spread, sampled)
         return self._estimates[point.key, subset]
 
 

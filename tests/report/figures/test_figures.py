@@ -24,7 +24,7 @@ from tests.report.studies import (
     with_gaps,
     words,
 )
-from tests.synthetic import synthetic_results
+from tests.synthetic import rich_results, synthetic_results
 
 
 def download(figure):
@@ -48,7 +48,7 @@ def test_marks_stand_where_the_axes_say():
 
 @pytest.mark.parametrize("name", CHARTS)
 def test_charts_are_valid_vega_lite(name):
-    [panel, *_] = chart(PointIndex(synthetic_results(models=2)), name).panels
+    [panel, *_] = chart(PointIndex(rich_results(models=2)), name).panels
     assert panel_chart(panel).to_dict(validate=True)["layer"]
 
 
@@ -87,7 +87,7 @@ def test_a_gap_breaks_the_line_and_is_named_in_the_table():
 
 
 @pytest.mark.parametrize("name", ["learning-curves", "error-ratio"])
-@pytest.mark.parametrize(("second_seed", "is_cut"), [(1.01, False), (2.0, True)])
+@pytest.mark.parametrize(("second_seed", "is_cut"), [(1.01, False), (1.2, True)])
 def test_the_note_says_when_a_bar_is_cut_off(name, second_seed, is_cut):
     seeds = list(enumerate((1.0, second_seed)))
     runs = [run("a", t, 100, mae, seed) for t in ("direct", "delta") for seed, mae in seeds]

@@ -143,8 +143,8 @@ def test_an_exact_tie_has_no_winner(expression):
 def test_the_page_shares_an_exact_tie():
     text = text_of(LEVEL)
     assert "A and B share the lowest error, 0.500 kcal/mol." in text
-    assert text.count(". B with 100 has exactly the same error.") == 3
-    assert table(PointIndex(LEVEL), "learning-curves", "delta").csv().count("best") == 2
+    assert text.count(". B with 100 has exactly the same error.") == 2
+    assert table(PointIndex(LEVEL), "learning-curves", "delta").csv().count(",best") == 2
     assert printed('leaders("delta")', LEVEL) == "A and B"
     assert printed('frontier("delta") | map(attribute="model") | list', LEVEL) == "A and B"
 

@@ -6,8 +6,8 @@ import pytest
 from headstart.errors import InputError
 from headstart.report.binding.bind import bind, evaluate
 from headstart.report.points import PointIndex
-from headstart.report.vocabulary import molecule_size
-from headstart.report.vocabulary.worth import size_needed
+from headstart.report.vocabulary import groups
+from headstart.report.vocabulary.reach import size_needed
 from tests.report.studies import imported, read, run, words
 from tests.synthetic import synthetic_results
 
@@ -59,7 +59,6 @@ def holds(expression, results=STUDY):
     [
         ('mae("a", "direct", 400)', "4.00"),
         ('mae("a", "direct")', "2.00"),
-        ('interval("a", "direct", 400)', "3.90 to 4.10"),  # 4.303 × 1% / √3
         ('slope("a", "direct")', "−0.50"),
         ('reference_range("direct")', "20.0 to 22.0"),
         ('gain("a", "direct", 400)', "5.25"),
@@ -159,10 +158,15 @@ def test_figures_from_the_stored_errors():
     }
     assert {each: evaluate(each, index).value for each in expected} == pytest.approx(expected)
 
-    groups = molecule_size.groups(index)
-    errors = molecule_size.group_errors(index, index.point("m2", "delta"), groups)
-    assert sum(group.structures for group in groups) == len(heavy)
+    sizes = groups.size_groups(index)
+    errors = groups.size_errors(index, index.point("m2", "delta"), sizes)
+    assert sum(group.structures for group in sizes) == len(heavy)
     assert errors[-1].value == pytest.approx(abs(seeds[:, heavy == 10]).mean())
+
+
+def test_the_interval_of_a_curve_with_one_size_is_students():
+    results = imported(*(each for each in STUDY.runs if each.train_size == 400))
+    assert printed('interval("a", "direct")', results) == "3.90 to 4.10"  # 4.303 × 1% / √3
 
 
 def test_evaluate_wants_one_number():

@@ -1,70 +1,51 @@
-"""The charts of a study. Panels that stand side by side share their scales."""
+"""Charts of errors. Panels that stand side by side share their scales."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 
 from headstart.report.figures.axes import count_axis, log_axis, size_axis
-from headstart.report.figures.chart import Axis, Chart, Dot, Guide, Panel
-from headstart.report.figures.rendering import look
-from headstart.report.points import Key, Point, PointIndex
-from headstart.report.quantity import Range, UnavailableError, maybe
-from headstart.report.vocabulary import accuracy, costs, molecule_size, printing, worth
+from headstart.report.figures.chart import Axis, Chart, Dot, Guide, Panel, Rule
+from headstart.report.figures.dots import (
+    ACCURACY,
+    MARKED,
+    accuracy_if_near,
+    error_axis,
+    flat,
+    log_note,
+    point_dot,
+    stretch,
+    target_look,
+)
+from headstart.report.figures.wording import ENERGIES, figure_id, panel_title, with_baseline
+from headstart.report.points import Point, PointIndex
+from headstart.report.quantity import UnavailableError, maybe, number_text
+from headstart.report.subsets import Subset
+from headstart.report.vocabulary import accuracy, groups, rankings, study, worth
+from headstart.report.vocabulary import convergence as training
 from headstart.report.vocabulary.accuracy import KCAL
-from headstart.results.description import TARGETS, Target
+from headstart.results.description import DIRECT, Target
 
-TITLES = {"direct": "Direct: from scratch", "delta": "Delta: with the head start"}
-_ERROR = f"Mean absolute error ({KCAL})"
-# An interval from two seeds can span decades. The axis follows it only this far.
-_WIDEST_INTERVAL = 1.5
+_MOST_VALIDATIONS = 30
 
 
-def _chart_id(name: str, index: PointIndex, targets: Sequence[Target]) -> str:
-    return f"chart-{name}" if list(targets) == index.targets else f"chart-{name}-{targets[0]}"
+def _size_axis(index: PointIndex, targets: Sequence[Target]) -> Axis:
+    sizes = {size for target in targets for size in index.planned_sizes(target)}
+    return size_axis("Training structures", sorted(sizes))
 
 
-def _error_axis(dots: Iterable[Dot], others: Iterable[float] = (), title: str = _ERROR) -> Axis:
-    values = list(others)
-    for dot in dots:
-        low, high = dot.interval or (dot.y, dot.y)
-        values += [max(low, dot.y / _WIDEST_INTERVAL), min(high, dot.y * _WIDEST_INTERVAL)]
-    return log_axis(title, values)
+def _curve_dot(index: PointIndex, point: Point, subset: Subset = "all") -> Dot:
+    error = accuracy.mae(index, *point.key[:3], subset)
+    tip = f"{index.title(point.key)}: {error} {KCAL}"
+    limits = maybe(accuracy.interval_of, error)
+    return point_dot(index, point, point.key.size, error.value, tip, limits)
 
 
-def _stretch(index: PointIndex, key: Key) -> int:
-    """How many gaps lie before a point on its curve."""
-    gaps = [gap for gap in index.gaps if gap not in index.points and gap.size < key.size]
-    return sum(gap._replace(size=key.size) == key for gap in gaps)
-
-
-def _ends(limits: Range | None) -> tuple[float, float] | None:
-    return (limits.low.value, limits.high.value) if limits else None
-
-
-def _interval_text(limits: Range | None) -> str:
-    return f" (95% interval {limits.low} to {limits.high})" if limits else ""
-
-
-def _log_note(dots: Iterable[Dot], y: Axis) -> str:
-    bars = [dot.interval for dot in dots if dot.interval]
-    clipped = any(low < y.domain[0] or high > y.domain[1] for low, high in bars)
-    cut = ", but those that reach the edge are cut off there" * clipped
-    return "Both axes are logarithmic." + f" Bars are 95% intervals{cut}." * bool(bars)
-
-
-def _curve_dot(index: PointIndex, point: Point) -> Dot:
-    where = point.key[:3]
-    limits = maybe(accuracy.interval, index, *where)
-    tip = f"{index.title(point.key)}: {accuracy.mae(index, *where)} {KCAL}"
-    return Dot(
-        look(index, point.key.model),
-        point.key.size,
-        point.mean,
-        tip + _interval_text(limits) + index.lost_seeds(point.ids),
-        _ends(limits),
-        _stretch(index, point.key),
-    )
+def _lowest(dots: Sequence[Dot]) -> str:
+    lowest = min(dot.y for dot in dots)
+    return f"The lowest error is {' and '.join(dot.tip for dot in dots if dot.y == lowest)}"
 
 
 def learning_curves(index: PointIndex, targets: Sequence[Target]) -> Chart:
+    """Error against training size, with the error of no learning and a line at 1 kcal/mol."""
     dots = {t: tuple(_curve_dot(index, point) for point in index.require(None, t)) for t in targets}
     references = {
         target: tuple(
@@ -74,136 +55,191 @@ def learning_curves(index: PointIndex, targets: Sequence[Target]) -> Chart:
         )
         for target in targets
     }
-    sizes = sorted({size for target in targets for size in index.planned_sizes(target)})
-    x = size_axis("Training structures", sizes)
-    y = _error_axis(
-        (dot for each in dots.values() for dot in each),
-        (error for each in references.values() for _, error in each),
-    )
+    everything, x = flat(dots.values()), _size_axis(index, targets)
+    unlearnt = [error for each in references.values() for _, error in each]
+    y = error_axis(everything, unlearnt + accuracy_if_near(everything))
     panels = []
     for target, corners in references.items():
         if len(corners) == 1:
             corners = tuple((end, corners[0][1]) for end in x.domain)
-        lowest = accuracy.lowest_errors(index.select(None, target))
-        named = " and ".join(str(accuracy.result(index, point)) for point in lowest)
-        summary = f"Learning curves. The lowest error is {named}."
         guide = Guide("No learning", "dashed", corners) if corners else None
-        panels.append(Panel(TITLES[target], summary, x, y, dots[target], guide))
+        title, own = panel_title(index, target), dots[target]
+        panels.append(Panel(title, _lowest(own), x, y, own, guide, (ACCURACY,)))
     return Chart(
-        _chart_id("learning-curves", index, targets),
+        figure_id(index, "chart-learning-curves", targets),
         "Error against training size",
         tuple(panels),
-        _log_note((dot for each in dots.values() for dot in each), y),
+        log_note(everything, y),
+        MARKED,
     )
 
 
-def _ratio_dot(index: PointIndex, model: str, size: int, shift: float) -> Dot:
-    ratio, limits = worth.error_ratio(index, model, size), worth.ratio_limits(index, model, size)
-    return Dot(
-        look(index, model),
-        size * shift,
-        ratio.value,
-        f"{ratio.label}: {ratio}×{_interval_text(limits)}{index.lost_seeds(ratio.runs)}",
-        _ends(limits),
-        sum(_stretch(index, Key(model, target, size)) for target in TARGETS),
+def _differences(index: PointIndex, targets: Sequence[Target], subset: Subset) -> Chart:
+    scored = {t: [p for p in index.select(None, t) if index.maes(p, subset)] for t in targets}
+    dots = {t: tuple(_curve_dot(index, p, subset) for p in own) for t, own in scored.items() if own}
+    if not dots:
+        raise UnavailableError(f"no run has errors for {subset}.")
+    alone = {
+        target: (Rule(f"{study.baseline_name(index, target)} alone", error.value),)
+        for target in dots
+        if (error := maybe(accuracy.reference_mae, index, target, None, subset))
+    }
+    everything, x = flat(dots.values()), _size_axis(index, targets)
+    y = error_axis(everything, (rule.y for (rule,) in alone.values()))
+    return Chart(
+        figure_id(index, f"chart-{subset}", targets),
+        f"Error of {ENERGIES[subset]} against training size",
+        tuple(
+            Panel(panel_title(index, target), _lowest(own), x, y, own, rules=alone.get(target, ()))
+            for target, own in dots.items()
+        ),
+        log_note(everything, y) + " Above the baseline's line, learning does harm." * bool(alone),
+        MARKED,
     )
+
+
+def conformers(index: PointIndex, targets: Sequence[Target]) -> Chart:
+    """The error of conformer energies against training size, beside the baseline alone."""
+    return _differences(index, targets, "conformers")
+
+
+def reactions(index: PointIndex, targets: Sequence[Target]) -> Chart:
+    """The error of reaction energies against training size, beside the baseline alone."""
+    return _differences(index, targets, "reactions")
+
+
+def baselines(index: PointIndex, targets: Sequence[Target]) -> Chart:
+    """One curve for each target: the lowest error of any model at each training size."""
+    dots = tuple(
+        _curve_dot(index, rankings.lowest_errors(field)[0])._replace(
+            look=target_look(index, target), stretch=0
+        )
+        for target in targets
+        for size in index.planned_sizes(target)
+        if (field := index.select(None, target, size))
+    )
+    x, y = _size_axis(index, targets), error_axis(dots, accuracy_if_near(dots))
+    return Chart(
+        figure_id(index, "chart-baselines", targets),
+        "The baselines side by side",
+        (Panel("The best model at each size", _lowest(dots), x, y, dots, rules=(ACCURACY,)),),
+        log_note(dots, y),
+        MARKED,
+    )
+
+
+def _ratio_dots(index: PointIndex, target: Target, x: Axis) -> tuple[Dot, ...]:
+    paired = {m: own for m in index.models if (own := worth.paired_sizes(index, m, target))}
+    dots = []
+    for at, (model, sizes) in enumerate(paired.items()):
+        # The ratios of all models lie close together, so their bars would hide each other.
+        step = (x.domain[1] / x.domain[0]) ** min(0.012, 0.06 / len(paired))
+        for size in sizes:
+            ratio = worth.error_ratio(index, model, size, target)
+            helped = index.point(model, target, size)
+            dot = point_dot(
+                index,
+                index.point(model, DIRECT, size),
+                size * step ** (at - (len(paired) - 1) / 2),
+                ratio.value,
+                f"{ratio.label}{index.lost_seeds(helped.ids)}: {ratio}×",
+                worth.ratio_limits(index, model, size, target),
+            )
+            dots.append(dot._replace(stretch=dot.stretch + stretch(index, helped.key)))
+    return tuple(dots)
 
 
 def error_ratio(index: PointIndex, targets: Sequence[Target]) -> Chart:
-    ratios = printing.span(index, worth.error_ratios(index, strict=False))
-    paired = {model: own for model in index.models if (own := worth.paired_sizes(index, model))}
-    x = size_axis("Training structures", sorted({n for own in paired.values() for n in own}))
-    # The ratios of all models lie close together, so their bars would hide each other.
-    step = (x.domain[1] / x.domain[0]) ** min(0.012, 0.06 / len(paired))
-    dots = tuple(
-        _ratio_dot(index, model, size, step ** (at - (len(paired) - 1) / 2))
-        for at, (model, own) in enumerate(paired.items())
-        for size in own
-    )
-    y = _error_axis(dots, [1], "Direct error ÷ delta error")
+    """`error_ratio` against training size, for each baseline."""
+    chosen = with_baseline(index, targets)
+    x = _size_axis(index, chosen)
+    dots = {target: own for target in chosen if (own := _ratio_dots(index, target, x))}
+    if not (everything := flat(dots.values())):
+        raise UnavailableError("no model has finished on both targets at one size.")
+    y = error_axis(everything, [1], "Direct error ÷ error with the head start")
     guide = Guide("No gain", "dashed", tuple((end, 1) for end in x.domain))
-    summary = f"The ratio runs from {ratios.low} to {ratios.high}."
-    panel = Panel("Higher: the head start helps more", summary, x, y, dots, guide)
-    note = _log_note(dots, y) + " Marks of one size are set slightly apart." * (len(paired) > 1)
-    return Chart("chart-error-ratio", "Gain from the head start", (panel,), note)
-
-
-def _cost_dots(index: PointIndex, target: Target, device: str) -> tuple[Dot, ...]:
-    frontier = costs.frontier_points(index, target, device)
-    return tuple(
-        Dot(
-            look(index, point.key.model),
-            cost.value,
-            point.mean,
-            f"{accuracy.result(index, point)} for {cost} {cost.unit}",
-            stretch=_stretch(index, point.key),
-            faint=point not in frontier,
-        )
-        for cost, point in sorted(costs.priced(index, target, device), key=lambda p: p[1].key)
-    )
-
-
-def cost(index: PointIndex, targets: Sequence[Target]) -> Chart:
-    dots = {
-        (device, target): found
-        for device in costs.UNITS
-        for target in targets
-        if (found := _cost_dots(index, target, device))
-    }
-    if not dots:
-        raise UnavailableError("no run has a recorded cost.")
-    y = _error_axis(dot for each in dots.values() for dot in each)
     panels = []
-    for (device, target), own in dots.items():
-        hours = [dot.x for (other, _), each in dots.items() if other == device for dot in each]
-        x = log_axis(f"Cost of one run ({costs.UNITS[device]})", hours, across=True)
-        steps = sorted((dot.x, dot.y) for dot in own if not dot.faint)
-        guide = Guide("Frontier", "steps", (*steps, (x.domain[1], steps[-1][1])))
-        names = dict.fromkeys(dot.look.name for dot in own if not dot.faint)
-        summary = f"Error against cost. On the frontier: {', '.join(names)}."
-        title = TITLES[target] + ", on a GPU" * (device != "cpu")
-        panels.append(Panel(title, summary, x, y, own, guide))
+    for target, own in dots.items():
+        low, high = (number_text(end(dot.y for dot in own)) for end in (min, max))
+        summary = f"The ratio runs from {low} to {high}."
+        panels.append(Panel(panel_title(index, target), summary, x, y, own, guide))
+    apart = " Marks of one size are set slightly apart." * (len({d.look for d in everything}) > 1)
     return Chart(
-        _chart_id("cost", index, targets),
-        "Error against the cost of one training run",
+        figure_id(index, "chart-error-ratio", chosen),
+        "Gain from the head start",
         tuple(panels),
-        "Both axes are logarithmic. Each mark is a training size; pale ones are off the frontier.",
+        f"Higher: the head start helps more. {log_note(everything, y)}{apart}",
+        f"{MARKED} on the direct target too",
     )
 
 
 def _size_dots(index: PointIndex, target: Target) -> tuple[Dot, ...]:
-    points, groups = molecule_size.resolved_points(index, target), molecule_size.groups(index)
+    points, sizes = groups.resolved_points(index, target), groups.size_groups(index)
     return tuple(
-        Dot(
-            look(index, point.key.model),
+        point_dot(
+            index,
+            point,
             group.mean_heavy_atoms,
             error.value,
             f"{index.title(point.key)}: {error} {KCAL} on {group.structures:,} test structures "
             f"with {group.title} heavy atoms",
         )
         for point in points
-        for group, error in zip(
-            groups, molecule_size.group_errors(index, point, groups), strict=True
-        )
+        for group, error in zip(sizes, groups.size_errors(index, point, sizes), strict=True)
         if error.value > 0  # a zero has no place on a log axis
     )
 
 
 def error_by_size(index: PointIndex, targets: Sequence[Target]) -> Chart:
+    """Error against the heavy atoms of the test molecule, with the limit of the pool."""
     dots = {target: found for target in targets if (found := maybe(_size_dots, index, target))}
-    if not dots:
+    if not (everything := flat(dots.values())):
         raise UnavailableError("no run has per-molecule errors.")
-    everything = [dot for each in dots.values() for dot in each]
     x = count_axis("Heavy atoms in the test molecule", [dot.x for dot in everything])
-    y = _error_axis(everything)
-    guide = None
-    if (split := index.description.split) and all(mask.any() for mask in index.masks.values()):
+    y, guide, split = error_axis(everything), None, index.description.split
+    if split and index.scored("interpolation") and index.scored("extrapolation"):
         edge = tuple((split.extrapolation_above + 0.5, end) for end in y.domain)
         guide = Guide("Limit of the training pool", "dashed", edge)
     summary = "Error against molecule size. The numbers are in the tables below."
     return Chart(
-        _chart_id("error-by-size", index, targets),
+        figure_id(index, "chart-error-by-size", targets),
         "Error against molecule size",
-        tuple(Panel(TITLES[target], summary, x, y, own, guide) for target, own in dots.items()),
-        f"{molecule_size.size_note(index, dots)} Rare molecule sizes are pooled.",
+        tuple(Panel(panel_title(index, t), summary, x, y, own, guide) for t, own in dots.items()),
+        f"{groups.size_note(index, dots)} Rare molecule sizes are pooled.",
+        MARKED,
+    )
+
+
+def _history_dots(index: PointIndex, target: Target) -> tuple[Dot, ...]:
+    largest = {
+        point.key.model: (point, run)
+        for point in index.select(None, target)
+        for run in reversed(point.runs)
+        if training.history(run)
+    }
+    dots = []
+    for point, run in largest.values():
+        history = training.history(run)
+        for step, error in history[:: -(1 + (len(history) - 1) // _MOST_VALIDATIONS)][::-1]:
+            tip = (
+                f"{index.title(point.key)}, seed {run.seed}: {number_text(error)} {KCAL} on the "
+                f"validation set after {step:,} steps"
+            )
+            dots.append(point_dot(index, point, step, error, tip))
+    return tuple(dots)
+
+
+def convergence(index: PointIndex, targets: Sequence[Target]) -> Chart:
+    """Validation error against steps, for each network's largest run."""
+    dots = {target: found for target in targets if (found := _history_dots(index, target))}
+    if not (everything := flat(dots.values())):
+        raise UnavailableError("the runs record no history of their validation error.")
+    x = log_axis("Training steps", [dot.x for dot in everything], across=True)
+    y = error_axis(everything, title=f"Validation error ({KCAL})")
+    return Chart(
+        figure_id(index, "chart-convergence", targets),
+        "Validation error during training",
+        tuple(Panel(panel_title(index, t), _lowest(own), x, y, own) for t, own in dots.items()),
+        "Both axes are logarithmic. Each model is shown at its largest size, with its first seed.",
+        MARKED,
     )

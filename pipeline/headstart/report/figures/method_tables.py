@@ -3,13 +3,22 @@
 from collections import Counter, defaultdict
 from dataclasses import replace
 
-from headstart.report.figures.cells import error_cell, interval_notes, model_cell
+from headstart.report.figures.cells import error_cell, model_cell, sign_notes
 from headstart.report.figures.table import Cell, Entry, Table
+from headstart.report.figures.wording import baseline_title
 from headstart.report.points import Key, PointIndex
 from headstart.report.quantity import Quantity, UnavailableError, maybe
 from headstart.report.uncertainty import compare
 from headstart.report.vocabulary import accuracy, study
-from headstart.results.description import Control, Settings
+from headstart.results.description import (
+    DELTA,
+    BaselineInfo,
+    Control,
+    DataInfo,
+    ModelInfo,
+    Settings,
+    SplitInfo,
+)
 
 _PROTOCOL = {
     "epochs": "Passes over the training draw, at most",
@@ -37,6 +46,8 @@ def settings_text(settings: Settings) -> str:
 
 
 def example(index: PointIndex) -> Table:
+    """The two targets, worked through for one structure of public data."""
+    target = study.worked_target(index)
     steps = {
         "Reference energy": ("reference", "reference"),
         "minus the baseline": (None, "baseline"),
@@ -45,14 +56,16 @@ def example(index: PointIndex) -> Table:
         "What the model learns": ("direct", "delta"),
     }
     *rows, last = (
-        [step, *(study.example(index, part) if part else None for part in parts)]
+        [step, *(study.example(index, part, target) if part else None for part in parts)]
         for step, parts in steps.items()
     )
-    title = f"The two targets for {study.example(index, 'formula')} ({accuracy.KCAL})"
-    return Table("table-example", title, ["Step", "Direct", "Delta"], rows, last)
+    title = f"The two targets for {study.example(index, 'formula', target)} ({accuracy.KCAL})"
+    headings = ["Step", "Direct", "Delta" if target == DELTA else target]
+    return Table("table-example", title, headings, rows, last)
 
 
 def split(index: PointIndex) -> Table:
+    """The counts of the data and its split."""
     counts = {label: maybe(study.count, index, what) for what, label in study.SPLIT_COUNTS.items()}
     rows: list[list[Entry]] = [[label, count] for label, count in counts.items() if count]
     table = _table("split", "The split in numbers", ["What is counted", "Count"], rows)
@@ -61,6 +74,7 @@ def split(index: PointIndex) -> Table:
 
 
 def protocol(index: PointIndex) -> Table:
+    """The shared training settings."""
     rows: list[list[Entry]] = [
         [Cell(key, code=True), study.setting(index, key), _PROTOCOL.get(key)]
         for key in index.description.protocol
@@ -68,7 +82,15 @@ def protocol(index: PointIndex) -> Table:
     return _table("protocol", "Shared training settings", ["Setting", "Value", "Meaning"], rows)
 
 
+def _summary(index: PointIndex, model: ModelInfo) -> str | None:
+    if not model.base:
+        return model.summary
+    base = index.models[model.base].name if model.base in index.models else model.base
+    return f"{base} with {settings_text(model.settings) or 'the same settings'}."
+
+
 def models(index: PointIndex) -> Table:
+    """What each model is and reads, and its parameters."""
     any_tuned = any(model.tuned for model in index.models.values())
     rows: list[list[Entry]] = []
     for model in index.models.values():
@@ -77,13 +99,14 @@ def models(index: PointIndex) -> Table:
             [
                 model_cell(index, model.id),
                 Cell(model.id, code=True),
-                model.summary,
+                _summary(index, model),
+                maybe(study.reads, index, model.id),
                 maybe(study.parameters, index, model.id),
                 ("yes" if model.tuned else "no") if any_tuned else None,
                 ", ".join(sorted({run.path for run in runs if run.path})) or None,
             ]
         )
-    headings = ["Model", "Id", "What it is", "Parameters", "Tuned", "Code path"]
+    headings = ["Model", "Id", "What it is", "Also reads", "Parameters", "Tuned", "Code path"]
     return _table("models", "The models", headings, rows)
 
 
@@ -101,7 +124,7 @@ def _control_row(index: PointIndex, control: Control) -> list[Entry]:
     gains = [maybe(accuracy.gain, index, *key) for key in (main, own)]
     return [
         Cell(control.name, code=True, remark=used),
-        model_cell(index, control.model),
+        model_cell(index, control.model, control.target),
         control.target,
         Quantity(control.size),
         error_cell(index, main),
@@ -112,6 +135,7 @@ def _control_row(index: PointIndex, control: Control) -> list[Entry]:
 
 
 def controls(index: PointIndex) -> Table:
+    """Each control beside its model's main run."""
     rows = [_control_row(index, control) for control in index.description.controls]
     if not rows:
         raise UnavailableError("the study has no controls.")
@@ -123,11 +147,15 @@ def controls(index: PointIndex) -> Table:
             *("Main gain", "Control gain", "Change in error"),
         ],
         rows,
-        notes=["Gain is the error with no learning divided by the run's.", *interval_notes(rows)],
+        notes=[
+            "Gain is the error with no learning divided by the run's.",
+            *sign_notes(index, rows),
+        ],
     )
 
 
 def gaps(index: PointIndex) -> Table:
+    """The failed and missing runs."""
     rows: list[list[Entry]] = [
         [Cell(str(run.id), code=True), Cell("failed", mark="flag"), run.failure]
         for run in index.results.failed
@@ -137,8 +165,13 @@ def gaps(index: PointIndex) -> Table:
 
 
 def fingerprints(index: PointIndex) -> Table:
+    """Those of the data, the split and each baseline."""
     description = index.description
-    parts = {"Data": description.data, "Split": description.split, "Baseline": description.baseline}
+    parts: dict[str, DataInfo | SplitInfo | BaselineInfo | None] = {
+        "Data": description.data,
+        "Split": description.split,
+        **{baseline_title(index, t): description.baseline_of(t) for t in description.targets[1:]},
+    }
     rows: list[list[Entry]] = [
         [name, Cell(part.fingerprint, code=True)]
         for name, part in parts.items()
@@ -148,6 +181,7 @@ def fingerprints(index: PointIndex) -> Table:
 
 
 def hardware(index: PointIndex) -> Table:
+    """The processors that the runs used."""
     used = Counter((run.processor, run.device) for run in index.results.runs if run.processor)
     rows: list[list[Entry]] = [
         [processor, "CPU" if device == "cpu" else "GPU", Quantity(count)]
@@ -157,6 +191,7 @@ def hardware(index: PointIndex) -> Table:
 
 
 def versions(index: PointIndex) -> Table:
+    """The software that the runs used."""
     seen = defaultdict(set)
     for run in index.results.runs:
         for library, version in run.versions.items():

@@ -1,19 +1,34 @@
-"""Errors on the test set, and who has the lowest."""
+"""Errors on the test set."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from statistics import fmean
 
 import numpy as np
 
-from headstart.report.points import SUBSETS, Id, Point, PointIndex, Size, choose
-from headstart.report.quantity import Name, Quantity, Range, UnavailableError
-from headstart.report.uncertainty import UNKNOWN_NOISE, compare, error_interval
+from headstart.errors import InputError
+from headstart.report.points import Id, Point, PointIndex, Size, choose
+from headstart.report.quantity import Name, Quantity, Range, UnavailableError, as_quantity
+from headstart.report.subsets import DIFFERENCES, SUBSETS, Subset
+from headstart.report.uncertainty import (
+    NO_SPREAD,
+    UNKNOWN_NOISE,
+    Estimate,
+    error_interval,
+    sampling,
+)
 from headstart.report.vocabulary import study
-from headstart.results.description import MAIN, TARGETS
+from headstart.results.description import MAIN, Target
 
 KCAL = "kcal/mol"
+CHEMICAL_ACCURACY = 1
 ALL_POINTS = "table-points"
+_KINDS: dict[Subset, str] = {
+    "all": "Mean absolute error",
+    "interpolation": "Mean absolute error in interpolation",
+    "extrapolation": "Mean absolute error in extrapolation",
+    "conformers": "Mean absolute error in the conformer energies",
+    "reactions": "Mean absolute error in the reaction energies",
+}
 
 
 @dataclass(frozen=True)
@@ -28,19 +43,29 @@ class Result:
     def __str__(self) -> str:
         return f"{self.model}, {self.target}, {self.size}: {self.mae} {KCAL}"
 
-
-def curves_table(target: str) -> str:
-    return f"table-learning-curves-{target}"
+    __repr__ = __str__
 
 
-def result(index: PointIndex, point: Point) -> Result:
+def curves_table(index: PointIndex, target: Target, subset: Subset = "all") -> str:
+    return index.anchor(f"table-{'learning-curves' if subset == 'all' else subset}", target)
+
+
+def result(index: PointIndex, point: Point, subset: str = "all") -> Result:
     model, target, size, variant = point.key
     return Result(
         study.name(index, model),
-        study.target_name(target),
+        study.target_name(index, target),
         study.size(index, size),
-        mae(index, model, target, size, variant=variant),
+        mae(index, model, target, size, subset, variant),
     )
+
+
+def wanted_error(error: object) -> float:
+    """An error that a page asks about."""
+    given = as_quantity(error)
+    if given.unit not in ("", KCAL) or float(given) <= 0:
+        raise InputError(f"an error is a number above zero, in {KCAL}, not {given!r}")
+    return float(given)
 
 
 def mae(
@@ -51,23 +76,16 @@ def mae(
     subset: str = "all",
     variant: Id = MAIN,
 ) -> Quantity:
+    """The mean absolute error."""
     point, part = index.point(model, target, size, variant), choose("subset", subset, SUBSETS)
     estimate = index.estimate(point, part)
-    anchor = curves_table(point.key.target) if (part, variant) == ("all", MAIN) else ALL_POINTS
-    kind = "Mean absolute error" if part == "all" else f"Mean absolute error in {part}"
-    label = f"{kind} of {index.title(point.key)}"
+    has_curve = point.key.variant == MAIN and part in ("all", *DIFFERENCES)
+    anchor = curves_table(index, point.key.target, part) if has_curve else ALL_POINTS
+    label = f"{_KINDS[part]} of {index.title(point.key)}"
     return Quantity(estimate.mean, KCAL, label, anchor, point.ids, estimate=estimate)
 
 
-def interval(
-    index: PointIndex,
-    model: Id,
-    target: Id,
-    size: Size = None,
-    subset: str = "all",
-    variant: Id = MAIN,
-) -> Range:
-    mean = mae(index, model, target, size, subset, variant)
+def interval_of(mean: Quantity) -> Range:
     if not (limits := mean.estimate and error_interval(mean.estimate)):
         raise UnavailableError(f"there is no interval: {UNKNOWN_NOISE}.")
     low, high = (
@@ -79,9 +97,22 @@ def interval(
     return Range(low, high)
 
 
+def interval(
+    index: PointIndex,
+    model: Id,
+    target: Id,
+    size: Size = None,
+    subset: str = "all",
+    variant: Id = MAIN,
+) -> Range:
+    """The 95% interval of the mean absolute error, as a range."""
+    return interval_of(mae(index, model, target, size, subset, variant))
+
+
 def seeds(
     index: PointIndex, model: Id, target: Id, size: Size = None, variant: Id = MAIN
 ) -> Quantity:
+    """How many seeds finished."""
     point = index.point(model, target, size, variant)
     return _of_point(index, point, len(point.runs), "", "Seeds")
 
@@ -90,7 +121,7 @@ def _of_point(index: PointIndex, point: Point, value: float, unit: str, kind: st
     return Quantity(value, unit, f"{kind} of {index.title(point.key)}", ALL_POINTS, point.ids)
 
 
-def _with_errors(index: PointIndex, point: Point) -> Point:
+def with_errors(index: PointIndex, point: Point) -> Point:
     if not point.errors:
         raise UnavailableError(f"{index.title(point.key)} has no per-molecule errors.")
     return point
@@ -99,7 +130,8 @@ def _with_errors(index: PointIndex, point: Point) -> Point:
 def rmse(
     index: PointIndex, model: Id, target: Id, size: Size = None, variant: Id = MAIN
 ) -> Quantity:
-    point = _with_errors(index, index.point(model, target, size, variant))
+    """The root-mean-square error."""
+    point = with_errors(index, index.point(model, target, size, variant))
     value = fmean(np.sqrt(np.square(each, dtype=np.float64).mean()) for each in point.errors)
     return _of_point(index, point, value, KCAL, "Root-mean-square error")
 
@@ -107,18 +139,20 @@ def rmse(
 def bias(
     index: PointIndex, model: Id, target: Id, size: Size = None, variant: Id = MAIN
 ) -> Quantity:
-    point = _with_errors(index, index.point(model, target, size, variant))
+    """The mean of prediction minus reference."""
+    point = with_errors(index, index.point(model, target, size, variant))
     value = fmean(each.mean(dtype=np.float64) for each in point.errors)
     return _of_point(index, point, value, KCAL, "Mean signed error")
 
 
 def extrapolation_ratio(index: PointIndex, model: Id, target: Id, size: Size = None) -> Quantity:
+    """The extrapolation error divided by the interpolation error."""
     outside, inside = (
-        mae(index, model, target, size, subset).value
-        for subset in ("extrapolation", "interpolation")
+        mae(index, model, target, size, subset) for subset in ("extrapolation", "interpolation")
     )
-    point = index.point(model, target, size)
-    return _of_point(index, point, outside / inside, "×", "Extrapolation over interpolation error")
+    title = index.title(index.point(model, target, size).key)
+    label = f"Extrapolation over interpolation error of {title}"
+    return (outside / inside).named(label, ALL_POINTS, "×")
 
 
 def _references(index: PointIndex, target: Id, size: Size) -> list[float]:
@@ -133,129 +167,97 @@ def _references(index: PointIndex, target: Id, size: Size) -> list[float]:
     raise UnavailableError(f"the {target} runs record no error of the composition fit.")
 
 
-def _reference(value: float, target: Id, which: str) -> Quantity:
-    known = choose("target", target, TARGETS)
+def _reference(index: PointIndex, value: float, target: Id, which: str) -> Quantity:
+    known = index.target(target)
     label = f"Error of the composition fit alone on the {known} target, {which}"
-    return Quantity(value, KCAL, label, curves_table(known))
+    return Quantity(value, KCAL, label, curves_table(index, known))
 
 
-def reference_mae(index: PointIndex, target: Id, size: Size = None) -> Quantity:
-    drawn = index.largest_size(target) if size is None else size
+def _baseline_alone(index: PointIndex, target: Target, subset: Subset) -> Quantity:
+    test_set, scored = index.description.test_set, index.scored(subset)
+    stored = test_set.baseline_errors.get(target) if test_set else None
+    if not (scored and stored and (errors := scored.absolute([np.array(stored)])).any()):
+        raise UnavailableError(f"the file has no baseline error for the {subset} of {target}.")
+    estimate = Estimate(float(errors.mean()), 1, NO_SPREAD, sampling(errors, scored.units, subset))
+    label = f"{_KINDS[subset]} of {study.baseline_name(index, target)} alone"
+    anchor = curves_table(index, target, subset)
+    return Quantity(estimate.mean, KCAL, label, anchor, estimate=estimate)
+
+
+def reference_mae(
+    index: PointIndex, target: Id, size: Size = None, subset: str = "all"
+) -> Quantity:
+    """The error with no learning: that of the composition fit, on top of the target's baseline.
+
+    For `"conformers"` and `"reactions"` the fit cancels, which leaves the baseline alone at every
+    size. `beats` and `tied` can compare a model with that.
+    """
+    if (part := choose("subset", subset, ("all", *DIFFERENCES))) != "all":
+        return _baseline_alone(index, index.target(target), part)
+    drawn = index.size_or_largest(size, target)
     mean = fmean(_references(index, target, drawn))
-    return _reference(mean, target, f"over the draws of {int(drawn):,} structures")
+    return _reference(index, mean, target, f"over the draws of {drawn:,} structures")
 
 
 def reference_range(index: PointIndex, target: Id, strict: bool = True) -> Range:
+    """The range of the error with no learning, over all draws."""
     if strict:  # any one model records the fit of its draw
         drawn = {point.key.size for point in index.select(None, target)}
         index.refuse_gaps(key for key in index.planned(None, target) if key.size not in drawn)
     values = _references(index, target, None)
     return Range(
-        _reference(values[0], target, "lowest of all draws"),
-        _reference(values[-1], target, "highest of all draws"),
+        _reference(index, values[0], target, "lowest of all draws"),
+        _reference(index, values[-1], target, "highest of all draws"),
     )
 
 
 def gain(
     index: PointIndex, model: Id, target: Id, size: Size = None, variant: Id = MAIN
 ) -> Quantity:
+    """The error with no learning divided by the model's."""
     point = index.point(model, target, size, variant)
     references = [run.reference_mae for run in point.runs if run.reference_mae is not None]
     if len(references) < len(point.runs):
         raise UnavailableError(f"{index.title(point.key)} has no error of the composition fit.")
-    kind = "Error of the composition fit over that"
-    return _of_point(index, point, fmean(references) / point.mean, "×", kind)
+    unlearnt = _reference(index, fmean(references), target, "over the draws of these runs")
+    label = f"Error of the composition fit over that of {index.title(point.key)}"
+    return (unlearnt / mae(index, model, target, size, "all", variant)).named(
+        label, ALL_POINTS, "×"
+    )
 
 
 def control_change(index: PointIndex, control: Id) -> Quantity:
+    """The change in error from the main run to a control, as a percentage."""
     controls = {each.name: each for each in index.description.controls}
     chosen = controls[choose("control", control, controls)]
-    own, main = (
-        index.point(chosen.model, chosen.target, chosen.size, variant)
-        for variant in (chosen.name, MAIN)
-    )
-    label = f"Change in error from the main run to {index.title(own.key)}"
-    change = 100 * (own.mean / main.mean - 1)
-    return Quantity(change, "%", label, "table-controls", own.ids + main.ids, decimals=0)
+    where = chosen.model, chosen.target, chosen.size
+    own, main = (mae(index, *where, variant=variant) for variant in (chosen.name, MAIN))
+    title = index.title(index.point(*where, chosen.name).key)
+    label = f"Change in error from the main run to {title}"
+    return replace(((own / main - 1) * 100).named(label, "table-controls", "%"), decimals=0)
 
 
-def slope(index: PointIndex, model: Id, target: Id, strict: bool = True) -> Quantity:
-    points = index.require(model, target, None, strict)
-    name, known = index.model(model).name, points[0].key.target
+def slope(
+    index: PointIndex, model: Id, target: Id, strict: bool = True, subset: str = "all"
+) -> Quantity:
+    """The fitted slope of the learning curve on log-log axes."""
+    points = curve(index, model, target, strict, subset)
+    name, known = index.model(model).name, index.target(target)
     if len(points) < 2:
         raise UnavailableError(f"a slope needs two sizes, and {name} has one on {known}.")
-    log_sizes, log_errors = np.log([(point.key.size, point.mean) for point in points]).T
+    log_sizes, log_errors = np.log([(point.size.value, point.mae.value) for point in points]).T
+    which = "" if subset == "all" else f" ({subset})"
     return Quantity(
         float(np.polyfit(log_sizes, log_errors, 1)[0]),
-        label=f"Slope of log error against log training size for {name}, {known}",
-        anchor=curves_table(known),
-        runs=tuple(run for point in points for run in point.ids),
+        label=f"Slope of log error{which} against log training size for {name}, {known}",
+        anchor=points[0].mae.anchor,
+        runs=tuple(run for point in points for run in point.mae.runs),
         decimals=2,
     )
 
 
-def curve(index: PointIndex, model: Id, target: Id, strict: bool = True) -> list[Result]:
-    return [result(index, point) for point in index.require(model, target, None, strict)]
-
-
-def least(points: list[Point], measure: Callable[[Point], tuple[float, ...]]) -> list[Point]:
-    """Several if they are exactly level."""
-    lowest = min(map(measure, points))
-    return [point for point in points if measure(point) == lowest]
-
-
-def lowest_errors(points: list[Point]) -> list[Point]:
-    return least(points, lambda point: (point.mean,))
-
-
-def sole(index: PointIndex, level: list[Point], strict: bool) -> Result:
-    """The order in which a study lists its models decides nothing."""
-    if strict and len(level) > 1:
-        one, other = (index.title(point.key) for point in level[:2])
-        raise UnavailableError(
-            f"{one} and {other} are exactly level. To take the first listed, add strict=false."
-        )
-    return result(index, level[0])
-
-
-def best_point(index: PointIndex, target: Id, size: Size = None, strict: bool = True) -> Result:
-    return sole(index, lowest_errors(index.require(None, target, size, strict)), strict)
-
-
-def worst_point(index: PointIndex, target: Id, size: Size = None, strict: bool = True) -> Result:
-    points = index.require(None, target, size, strict)
-    return sole(index, least(points, lambda point: (-point.mean,)), strict)
-
-
-def _size(index: PointIndex, target: Id, size: Size, strict: bool) -> Size:
-    if size is not None:
-        return size
-    return index.largest_size(target) if strict else study.sizes(index, target)[-1]
-
-
-def best(index: PointIndex, target: Id, size: Size = None, strict: bool = True) -> Name:
-    return best_point(index, target, _size(index, target, size, strict), strict).model
-
-
-def worst(index: PointIndex, target: Id, size: Size = None, strict: bool = True) -> Name:
-    return worst_point(index, target, _size(index, target, size, strict), strict).model
-
-
-def _ranked(index: PointIndex, target: Id, size: Size, strict: bool) -> list[Point]:
-    points = index.require(None, target, _size(index, target, size, strict), strict)
-    return sorted(points, key=lambda point: point.mean)
-
-
-def ranking(index: PointIndex, target: Id, size: Size = None, strict: bool = True) -> list[Name]:
-    return [study.name(index, point.key.model) for point in _ranked(index, target, size, strict)]
-
-
-def leaders(index: PointIndex, target: Id, size: Size = None, strict: bool = True) -> list[Name]:
-    points = _ranked(index, target, size, strict)
-    lowest = lowest_errors(points)
-    return [
-        study.name(index, point.key.model)
-        for point in points
-        if point in lowest
-        or any(compare(index.estimate(each), index.estimate(point)) == "tied" for each in lowest)
-    ]
+def curve(
+    index: PointIndex, model: Id, target: Id, strict: bool = True, subset: str = "all"
+) -> list[Result]:
+    """The model's points, by rising size."""
+    return [result(index, point, subset) for point in index.require(model, target, None, strict)]

@@ -8,6 +8,9 @@ from headstart.report.quantity import Quantity, UnavailableError, Verdict, numbe
 from headstart.report.uncertainty import UNKNOWN_NOISE, Estimate, Outcome, compare, ratio_interval
 from headstart.report.vocabulary.accuracy import Result, mae
 from headstart.report.vocabulary.costs import device_of, frontier_points
+from headstart.report.vocabulary.rankings import entrants
+from headstart.report.vocabulary.study import baseline_target
+from headstart.results.description import DELTA, DIRECT
 
 Error = Quantity | Result
 
@@ -34,10 +37,12 @@ def _verdict(wanted: Outcome, one: Error, other: Error) -> Verdict:
 
 
 def beats(index: PointIndex, one: Error, other: Error) -> Verdict:
+    """The first error or point is lower than the second, beyond the noise."""
     return _verdict("lower", one, other)
 
 
 def tied(index: PointIndex, one: Error, other: Error) -> Verdict:
+    """Two errors or points differ by less than the noise."""
     return _verdict("tied", one, other)
 
 
@@ -48,8 +53,12 @@ def _lower(index: PointIndex, one: Error, other: Error) -> Verdict:
 def _all(cases: Iterable[tuple[str, Verdict]]) -> Verdict:
     if not (verdicts := list(cases)):
         raise UnavailableError("there is nothing to compare.")
-    failures = [f"{case}: {verdict.evidence}" for case, verdict in verdicts if not verdict]
-    return Verdict(not failures, " | ".join(failures) or f"in all {len(verdicts)} cases")
+    failures = [(case, verdict) for case, verdict in verdicts if not verdict]
+    shown = failures or verdicts[:1]
+    evidence = " | ".join(f"{case}: {verdict.evidence}" for case, verdict in shown)
+    if not failures and len(verdicts) > 1:
+        evidence = f"It holds in all {len(verdicts)} cases. The first is {evidence}"
+    return Verdict(not failures, evidence)
 
 
 def _intact(index: PointIndex, model: Id, target: Id, size: Size) -> Quantity:
@@ -61,46 +70,55 @@ def _intact(index: PointIndex, model: Id, target: Id, size: Size) -> Quantity:
 
 
 def beats_all(index: PointIndex, model: Id, target: Id, size: Size = None) -> Verdict:
-    own = index.point(model, target, size).key
+    """The model beats every other model of the target at that size."""
+    own = index.point(model, target, index.largest_size(target) if size is None else size).key
     error = _intact(index, *own[:3])
     return _all(
-        (other.name, beats(index, error, _intact(index, other.id, target, own.size)))
-        for other in index.models.values()
-        if other.id != own.model
+        (index.models[other].name, beats(index, error, _intact(index, other, target, own.size)))
+        for other in entrants(index, target)
+        if other != own.model
     )
 
 
 def at_every_size(
     index: PointIndex, one: list[Result], relation: str, other: list[Result]
 ) -> Verdict:
+    """At every size, one `curve` is `"lower"` than, `"beats"` or is `"tied"` with the other."""
     relations = {"beats": beats, "tied": tied, "lower": _lower}
     test = relations[choose("relation", relation, relations)]
     if not all(isinstance(c, list) and c and isinstance(c[0], Result) for c in (one, other)):
         raise InputError("at_every_size compares two curves, as curve(model, target) gives them")
     curves = [(each[0].model.value, each[0].target.value) for each in (one, other)]
     sizes = sorted({key.size for curve in curves for key in index.planned(*curve)})
-    errors = {size: [_intact(index, *curve, size) for curve in curves] for size in sizes}
+    for size in sizes:
+        for curve in curves:
+            _intact(index, *curve, size)
     if not len(one) == len(other) == len(sizes):
         raise InputError("at_every_size compares whole curves; for some sizes, use beats or tied")
-    return _all((f"at {size:,}", test(index, *pair)) for size, pair in errors.items())
+    by_size = (sorted(each, key=lambda point: point.size.value) for each in (one, other))
+    return _all((f"at {a.size}", test(index, a, b)) for a, b in zip(*by_size, strict=True))
 
 
-def head_start_helps(index: PointIndex, model: Id | None = None, size: Size = None) -> Verdict:
+def head_start_helps(
+    index: PointIndex, model: Id | None = None, size: Size = None, target: Id = DELTA
+) -> Verdict:
+    """The target beats direct for every model and at every size, or for those given."""
     index.require(model, None, size)
-    pairs = dict.fromkeys((key.model, key.size) for key in index.planned(model, None, size))
+    both = baseline_target(index, target), DIRECT
+    keys = [key for each in both for key in index.planned(model, each, size)]
     return _all(
         (
             f"{index.models[each].name} at {count:,}",
-            beats(index, *(_intact(index, each, target, count) for target in ("delta", "direct"))),
+            beats(index, *(_intact(index, each, one, count) for one in both)),
         )
-        for each, count in pairs
+        for each, count in dict.fromkeys((key.model, key.size) for key in keys)
     )
 
 
 def on_frontier(
     index: PointIndex, model: Id, target: Id, size: Size = None, strict: bool = True
 ) -> Verdict:
-    """Each point is held to the frontier of the kind of device that it ran on."""
+    """The model is on the frontier of the device that it ran on; without a size, at any."""
     index.require(None, target, None, strict)
     own = index.require(model, target, size)
     devices = sorted({device for point in own if (device := device_of(point))})
@@ -108,4 +126,4 @@ def on_frontier(
     holds = any(point in points for point in own)
     if not holds and (untimed := [point for point in own if not device_of(point)]):
         raise UnavailableError(f"{index.title(untimed[0].key)} has no recorded cost.")
-    return Verdict(holds, "the frontier is " + "; ".join(index.title(p.key) for p in points))
+    return Verdict(holds, "The frontier is " + "; ".join(index.title(p.key) for p in points))

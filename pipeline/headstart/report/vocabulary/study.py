@@ -4,9 +4,10 @@ import json
 
 from pydantic import JsonValue
 
+from headstart.errors import InputError
 from headstart.report.points import Id, PointIndex, choose
 from headstart.report.quantity import Name, Quantity, UnavailableError
-from headstart.results.description import MAIN, TARGETS
+from headstart.results.description import DELTA, DIRECT, MAIN, BaselineInfo, Target
 
 SPLIT_COUNTS = {
     "structures": "Structures in the data set",
@@ -17,6 +18,13 @@ SPLIT_COUNTS = {
     "interpolation": "Test structures in interpolation",
     "extrapolation": "Test structures in extrapolation",
     "extrapolation_above": "Most heavy atoms of a molecule in the pool",
+    "conformers": "Test structures whose molecule has several",
+    "reactions": "Reactions that lie wholly in the test set",
+    "unscored_reactions": "Reactions left out, with a structure that is not in the test set",
+    "ions": "Ions in the data set",
+    "radicals": "Radicals in the data set",
+    "duplicates": "Structures that repeat another exactly",
+    "duplicates_dropped": "Dropped from the pool for repeating another of its structures",
     "min_atoms": "Fewest atoms in a structure",
     "max_atoms": "Most atoms in a structure",
     "overlap_dropped": "Dropped from the pool as copies of test molecules",
@@ -57,16 +65,21 @@ def known[T](value: T | None, what: str) -> T:
 
 def _split_count(index: PointIndex, what: str) -> int | None:
     data, split = index.description.data, index.description.split
-    if what in index.masks:
-        return int(index.masks[choose("subset", what, index.masks)].sum())
-    if what in ("test", "test_molecules") and index.masks:
-        molecules = index.molecules["all"]
-        return len(molecules) if what == "test" else int(molecules.max()) + 1
+    test_set, scored = index.description.test_set, len(index.description.reactions)
+    if what in ("reactions", "unscored_reactions"):
+        if data.reactions is None and not scored:
+            return None
+        return scored if what == "reactions" else (data.reactions or scored) - scored
+    if (subset := "all" if what == "test" else what) in index.subsets:
+        return len(index.subsets[choose("subset", subset, index.subsets)].units)
+    if what == "test_molecules" and test_set:
+        return len(set(test_set.molecules))
     found: int | tuple[str, ...] | None = getattr(data, what, getattr(split, what, None))
     return len(found) if isinstance(found, tuple) else found
 
 
 def count(index: PointIndex, what: str) -> Quantity:
+    """One of the [counts](#counts)."""
     if choose("count", what, SPLIT_COUNTS | RUN_COUNTS) in SPLIT_COUNTS:
         value = known(_split_count(index, what), f"the count {what!r}")
         return Quantity(value, label=SPLIT_COUNTS[what], anchor="table-split")
@@ -84,35 +97,62 @@ def count(index: PointIndex, what: str) -> Quantity:
 
 
 def size(index: PointIndex, size: int | Quantity) -> Quantity:
+    """A training size, checked to be one with a finished run."""
     finished = index.require(size=size)[0].key.size
     return Quantity(finished, label="A training size, in structures", anchor="learning-curves")
 
 
 def sizes(index: PointIndex, target: Id | None = None) -> list[Quantity]:
+    """The training sizes with a finished run."""
     finished = {point.key.size for point in index.require(None, target)}
     return [size(index, each) for each in sorted(finished)]
 
 
 def name(index: PointIndex, model: Id) -> Name:
+    """The model's display name."""
     found = index.model(model)
     return Name(found.id, found.name, tuple(index.models))
 
 
 def models(index: PointIndex, target: Id | None = None) -> list[Name]:
+    """The models with a finished run."""
     finished = dict.fromkeys(point.key.model for point in index.select(None, target))
     return [name(index, model) for model in finished]
 
 
-def target_name(target: str) -> Name:
-    return Name(target, target, TARGETS)
+def target_name(index: PointIndex, target: Target) -> Name:
+    return Name(target, target, index.description.targets)
 
 
 def targets(index: PointIndex) -> list[Name]:
-    return [target_name(target) for target in index.targets]
+    """The targets with a finished run."""
+    return [target_name(index, target) for target in index.targets]
 
 
-def info(index: PointIndex, what: str) -> Name:
-    data, baseline = index.description.data, index.description.baseline
+def baseline_target(index: PointIndex, target: Id) -> Target:
+    if (found := index.target(target)) == DIRECT:
+        raise InputError('this compares a baseline with "direct": name its target, such as "delta"')
+    return found
+
+
+def baseline_of(index: PointIndex, target: Id) -> BaselineInfo | None:
+    return index.description.baseline_of(index.target(target))
+
+
+def baseline_name(index: PointIndex, target: Target) -> str:
+    """Two baselines may be one method with other settings, and then their targets tell them."""
+    if not (baseline := baseline_of(index, target)):
+        return "the baseline"
+    everyone = (index.description.baseline, *index.description.baselines.values())
+    namesakes = [other for other in everyone if other and other.name == baseline.name]
+    return baseline.name + f" ({target})" * (len(namesakes) > 1 and target != DIRECT)
+
+
+def info(index: PointIndex, what: str, target: Id = DELTA) -> Name:
+    """A text: `"title"`, `"data"`, `"level"`, `"credit"` or `"elements"`; or, of the target's
+    baseline, `"baseline"`, `"baseline_version"` or `"charges"`, which is where they came from.
+    """
+    data, baseline = index.description.data, baseline_of(index, target)
     texts = {
         "title": index.description.title,
         "data": data.name,
@@ -127,8 +167,31 @@ def info(index: PointIndex, what: str) -> Name:
     return Name(text, text)
 
 
+def reads_calculation(index: PointIndex, model: Id) -> bool:
+    """Such a model does not learn from scratch, even on the direct target."""
+    return bool(index.model(model).reads or index.model(model).needs_baseline)
+
+
+def reads(index: PointIndex, model: Id, target: Id = DIRECT) -> Name:
+    """What the model takes from a calculation besides the geometry, and from which one.
+
+    Such a model does not learn from scratch, even on the direct target. For any other model there
+    is no answer, so ask with `maybe`.
+    """
+    found, baseline = index.model(model), baseline_of(index, target)
+    if not reads_calculation(index, model):
+        raise UnavailableError(f"{found.name} is not recorded as reading a calculation.")
+    source = f" from {baseline.charges}" if baseline and baseline.charges else ""
+    text = {
+        "charges": f"atomic charges{source}",
+        "electronic structure": "the electronic structure from GFN2-xTB",
+        None: "the output of the baseline",
+    }[found.reads]
+    return Name(text, text)
+
+
 def parameters(index: PointIndex, model: Id) -> Quantity:
-    """Of its largest run, since a rare element can add some."""
+    """The number of parameters in the model's largest run: a rare element can add some."""
     runs = [run for point in index.select(model) for run in point.runs if run.parameters]
     largest = max(runs, key=lambda run: (run.train_size, run.parameters), default=None)
     label = f"Parameters of {index.model(model).name}"
@@ -141,13 +204,14 @@ def setting_text(value: JsonValue) -> str:
 
 
 def setting(index: PointIndex, key: str, model: Id | None = None) -> Quantity | Name:
+    """A setting of the shared protocol, or of one model."""
     values, whose, anchor = index.description.protocol, "the shared protocol", "table-protocol"
     if model is not None:
         found = index.model(model)
         runs = [run for point in index.select(model) for run in point.runs]
-        values, whose = values | (runs[-1].settings if runs else {}), found.name
+        values, whose = values | found.settings | (runs[-1].settings if runs else {}), found.name
         if found.deviation:
-            values = values | found.deviation.protocol | found.deviation.settings
+            values = values | found.deviation.protocol | found.deviation.settings | found.settings
     value = values[choose("setting", key, values)]
     if isinstance(value, bool) or not isinstance(value, int | float):
         return Name(setting_text(value), setting_text(value))
@@ -157,13 +221,22 @@ def setting(index: PointIndex, key: str, model: Id | None = None) -> Quantity | 
     return Quantity(value, label=f"Setting {key} of {whose}", anchor=anchor, decimals=in_full)
 
 
-def example(index: PointIndex, what: str) -> Quantity | Name:
-    baseline = index.description.baseline
+def worked_target(index: PointIndex) -> Target:
+    """The one whose baseline the results page works through."""
+    return next(iter(index.baselines), DELTA)
+
+
+def example(index: PointIndex, what: str, target: Id = DELTA) -> Quantity | Name:
+    """The worked example of public data: `"id"`, `"formula"`, `"fit_size"`, and the energies
+    `"reference"`, `"baseline"`, `"difference"`, `"direct_fit"`, `"delta_fit"`, `"direct"` and
+    `"delta"`.
+    """
+    baseline = baseline_of(index, target)
     worked = known(baseline.example if baseline else None, "a worked example")
     if choose("part", what, ["id", "formula", "fit_size", *EXAMPLE]) in ("id", "formula"):
         return Name(getattr(worked, what), getattr(worked, what))
     if what == "fit_size":
-        label = "Training size of the worked example's fits"
+        label = f"Training size of the fits in the worked example of {target}"
         return Quantity(worked.fit_size, label=label, anchor="table-example")
     gap = worked.reference_kcal - worked.baseline_kcal
     derived = {
@@ -172,12 +245,16 @@ def example(index: PointIndex, what: str) -> Quantity | Name:
         "delta": gap - worked.delta_fit_kcal,
     }
     value = derived[what] if what in derived else getattr(worked, f"{what}_kcal")
-    label = f"{EXAMPLE[what]} for {worked.id}"
+    label = f"{EXAMPLE[what]} for {worked.id} ({target})"
     return Quantity(value, "kcal/mol", label, "table-example", decimals=2)
 
 
-def difference(index: PointIndex, what: str) -> Quantity:
+def difference(index: PointIndex, what: str, target: Id = DELTA) -> Quantity:
+    """Reference minus baseline over the test set, before any fit: `"mean"`, `"std"`, `"min"` or
+    `"max"`.
+    """
     field = f"difference_{choose('statistic', what, DIFFERENCE)}_kcal"
-    value = known(getattr(index.description.baseline, field, None), "reference minus baseline")
-    label = f"{DIFFERENCE[what]} of reference minus baseline on the test set, before any fit"
+    value = known(getattr(baseline_of(index, target), field, None), "reference minus baseline")
+    name = baseline_name(index, index.target(target))
+    label = f"{DIFFERENCE[what]} of reference minus {name} on the test set, before any fit"
     return Quantity(value, "kcal/mol", label, "the-two-targets")

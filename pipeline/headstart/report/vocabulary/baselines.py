@@ -1,0 +1,107 @@
+"""Which baseline is best: by error, by its own cost, by labels saved and by the whole cost."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from headstart.report.points import Point, PointIndex, choose
+from headstart.report.quantity import CORE_HOURS, Name, Quantity, UnavailableError, maybe
+from headstart.report.vocabulary import costs, study, whole_cost, worth
+from headstart.report.vocabulary.accuracy import KCAL, mae
+from headstart.report.vocabulary.rankings import lowest_errors
+from headstart.results.description import DIRECT, Target
+
+TABLE = "table-baselines"
+
+
+def comparable_points(index: PointIndex) -> dict[Target, Point]:
+    """Each baseline's best point among the models and at the largest size that all of them have."""
+    finished = [{(p.key.size, p.key.model) for p in index.select(None, t)} for t in index.baselines]
+    if not (shared := set.intersection(*finished) if finished else set()):
+        raise UnavailableError("no model has finished at one size on all baselines.")
+    largest = max(shared)[0]
+    models = [model for model in index.models if (largest, model) in shared]
+    return {
+        target: lowest_errors([index.point(model, target, largest) for model in models])[0]
+        for target in index.baselines
+    }
+
+
+def witness(index: PointIndex) -> str | None:
+    """The model whose savings stand for the study's: the best on the direct target.
+
+    One that reads a calculation has much of the head start there already, so it comes last.
+    """
+
+    def merit(model: str) -> tuple[int, bool, bool, float]:
+        return (
+            -sum(bool(index.select(model, target)) for target in index.baselines),
+            index.models[model].reads == "electronic structure",
+            study.reads_calculation(index, model),
+            min(point.mean for point in index.select(model, DIRECT)),
+        )
+
+    paired = [model for target in index.baselines for model in worth.paired_models(index, target)]
+    return min(paired, key=merit, default=None)
+
+
+def _costed(index: PointIndex, target: Target) -> list[tuple[Quantity, Point]]:
+    return [pair for pair in whole_cost.totals(index, target) if not pair[0].bound]
+
+
+def budget(index: PointIndex) -> Quantity:
+    """The largest whole cost that the runs of every baseline with a recorded cost extend to."""
+    costed = [_costed(index, target) for target in index.baselines]
+    spent = [max(total.value for total, _ in pairs) for pairs in costed if pairs]
+    if not spent:
+        raise UnavailableError("no baseline has runs with a whole cost.")
+    return Quantity(min(spent), CORE_HOURS, "The whole cost at which baselines are compared", TABLE)
+
+
+def error_at_budget(index: PointIndex, target: Target) -> Quantity:
+    """By log-log interpolation along the target's frontier of the whole cost."""
+    frontier, hours = costs.unbeaten(_costed(index, target)), budget(index).value
+    if not frontier or frontier[0][0].value > hours:
+        raise UnavailableError(f"no {target} run has a whole cost within that of the others.")
+    totals, errors = np.log([(total.value, point.mean) for total, point in frontier]).T
+    label = f"Lowest error on the {target} target at equal whole cost, interpolated"
+    runs = tuple(run for _, point in frontier for run in point.ids)
+    return Quantity(np.exp(np.interp(np.log(hours), totals, errors)), KCAL, label, TABLE, runs)
+
+
+def _error(index: PointIndex, target: Target) -> Quantity:
+    return mae(index, *comparable_points(index)[target].key[:3])
+
+
+def _labels(index: PointIndex, target: Target) -> Quantity:
+    model = study.known(witness(index), "a model on both the direct target and a baseline")
+    return Quantity(-worth.labels_saved(index, model, target, strict=False).value)
+
+
+_MEASURES: dict[str, Callable[[PointIndex, Target], Quantity]] = {
+    "error": _error,
+    "cost": whole_cost.single_point_cost,
+    "labels": _labels,
+    "total_cost": error_at_budget,
+}
+
+
+def baselines(index: PointIndex, by: str = "error", strict: bool = True) -> list[Name]:
+    """The baselines' targets, best first, as the table `"baselines"` compares them.
+
+    They are ranked by `"error"` after learning on equal data, by the `"cost"` of a single point, by
+    `"labels"` saved, or by the error at equal `"total_cost"`. Level ones go by error. One that
+    lacks the measure fails the build, or with `strict=false` is left out.
+    """
+    measure = _MEASURES[choose("measure", by, _MEASURES)]
+    if strict:
+        index.refuse_gaps(key for key in index.planned() if key.target != DIRECT or by == "labels")
+    values = {t: measure(index, t) if strict else maybe(measure, index, t) for t in index.baselines}
+    ranks = {
+        target: (value.value, float(maybe(_error, index, target) or 0))
+        for target, value in values.items()
+        if value is not None
+    }
+    if not ranks:
+        raise UnavailableError(f"no baseline can be ranked by {by}.")
+    return [study.target_name(index, target) for target in sorted(ranks, key=ranks.__getitem__)]
