@@ -224,6 +224,7 @@ def test_a_copy_that_says_something_else_fails(folder, source, copy, expected):
             "a.md",
         ),
         (HEADED, "## Model B\n\nIts error is $B.", "a.md"),
+        (f"It's $5: {A}.", r"It\'s \$5: $A.", "a.md"),
         (f"{REACHES} sorf wins.", "It reaches $A.", "a.md"),
         (REACHES, "It reaches $A.<sup>2</sup> ![It reaches $A](a.png)", "a.md"),
         (f"It is {A} kcal/mol.", "It is $A kcal&nbsp;mol<sup>&minus;1</sup>.", "a.html"),

@@ -19,7 +19,7 @@ from headstart.verify.findings import Check, Finding, counted, shown
 from headstart.verify.project import Project, mkdocs_errors, read_project
 from headstart.verify.texts import read_text
 
-_CURE = "the build is stale or was edited. Run `mkdocs build`"
+_CURE = "the build is stale or was edited. Run `mkdocs build`, or `zensical build`"
 _BOUND = "[data-hs-value], [data-hs-claim], [data-hs-figure]"
 _CONTROLS = ["a", "button", "footer", "header", "label", "nav"]
 

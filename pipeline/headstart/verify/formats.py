@@ -1,6 +1,7 @@
 """An outside article, read from HTML, Markdown, Word or plain text."""
 
 import re
+import string
 import tomllib
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Mapping
@@ -103,6 +104,7 @@ def _markdown_to_html(copy: str) -> str:
             body, front_matter = copy[toml.end() :], tomllib.loads(toml[1])
     converter = Markdown(extensions=EXTENSIONS)
     converter.parser.blockprocessors.deregister("code")  # pasted prose is often indented
+    converter.ESCAPED_CHARS = list(string.punctuation)  # as in CommonMark and pandoc
     text = "".join(map(_as_markdown, source_tokens(body)))
     return asides(shown_values(front_matter)) + converter.convert(text)
 
