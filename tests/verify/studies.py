@@ -64,7 +64,6 @@ def make_folder(folder, article=ARTICLE):
     write_results(folder / "data" / "results.parquet", results())
     (folder / "site").mkdir()
     (folder / "site" / "index.md").write_text(article)
-    (folder / "site" / "results.parquet").symlink_to("../data/results.parquet")
     (folder / "mkdocs.yml").write_text((ROOT / "mkdocs.yml").read_text().partition("\nnav:")[0])
     return folder
 

@@ -7,6 +7,7 @@ import pytest
 
 from headstart.files import toml_fingerprint
 from headstart.results.file import write_results
+from tests.conftest import ROOT
 from tests.report.studies import described
 from tests.verify.studies import (
     ARTICLE,
@@ -158,6 +159,14 @@ def test_a_study_file_that_the_results_do_not_reflect_is_told(has_fingerprint, e
     )
 
 
+def test_results_that_differ_from_the_study_file_that_they_name_fail():
+    shutil.rmtree("build")
+    Path("data/study.toml").write_text("models.m0.name = 'Model B'")
+    fingerprint = toml_fingerprint({"models": {"m0": {"name": "Model B"}}})
+    write_results(RESULTS, described(results(), study_fingerprint=fingerprint))
+    assert "differ in models.m0.name" in messages()
+
+
 def test_a_build_by_zensical_passes_until_it_is_edited():
     shutil.rmtree("build")
     module("zensical", "build")
@@ -171,6 +180,18 @@ def test_a_build_by_zensical_passes_until_it_is_edited():
     ]:
         PAGE.write_text(html.replace(old, new, 1))
         assert expected in messages()
+
+
+def test_the_example_built_by_zensical_under_a_sub_path_passes():
+    shutil.rmtree("build")
+    shutil.copy(ROOT / RESULTS, RESULTS)
+    for name in ("index.md", "results.md"):
+        shutil.copy(ROOT / "site" / name, "site")
+    Path("site/about.md").write_text('See [the tables](results/) and <img src="a.png" alt="">.')
+    with Path("mkdocs.yml").open("a") as config:
+        config.write("\nsite_url: https://example.org/group/study/\n")
+    module("zensical", "build")
+    assert faults() == faults("build/index.html") == []
 
 
 def test_a_build_goes_stale_with_the_results():

@@ -87,6 +87,8 @@ def _page_problems(built: Path, fresh: Path) -> Iterator[str]:
         return
     # The fresh page is MkDocs's. Zensical puts the same content into a frame of its own.
     by_zensical = pages[0].select_one("meta[name=generator][content^=zensical]") is not None
+    for page in pages if by_zensical else ():
+        _level_generators(page)
     markup = [_markup(page, whole=not by_zensical) for page in pages]
     seen, wanted = (_content(page) for page in pages)
     problems = [*_figure_problems(seen, wanted), *_text_problems(seen, wanted)]
@@ -97,17 +99,25 @@ def _content(page: Tag) -> Tag:
     return page.select_one("article") or page.select_one("main, [role=main]") or page
 
 
-def _markup(page: Tag, *, whole: bool) -> list[str]:
-    """Each element as it opens, with its own text. Zensical's two changes to it are undone."""
+def _level_generators(page: Tag) -> None:
+    """Takes out what each generator does in its own way, such as spelling a path in the site."""
+    for element in page.select("#__skip"):
+        element.extract()
     for element in page.select("[data-search-exclude]"):
         del element["data-search-exclude"]
+    for key in ("href", "src"):
+        for element in page.select(f"[{key}]:not([{key}*=':'], [{key}^='//'])"):
+            element[key] = str(element[key]).partition("#")[2]
+
+
+def _markup(page: Tag, *, whole: bool) -> list[str]:
+    """Each element as it opens, with its own text."""
     content = _content(page)
     elements = page.find_all() if whole else [*content.parents, content, *content.find_all()]
     return [
         f"<{element.name}{''.join(f' {k}={v!r}' for k, v in sorted(element.attrs.items()))}>"
         + " ".join(" ".join(element.find_all(string=True, recursive=False)).split())
         for element in elements
-        if element.get("id") != "__skip"
     ]
 
 

@@ -102,14 +102,15 @@ def check_file(path: Path, results: Results, complete: bool) -> Check:
     name, failed, missing = shown(path), results.failed, results.missing
     gaps = [f"run {run.id} failed: {clipped(run.failure or '')}" for run in failed]
     gaps += [f"run {run} is missing" for run in missing]
-    unchecked = ["that the runs took place as the file says"]
+    found, unchecked = contradictions(results), ["that the runs took place as the file says"]
     study_file = study_file_beside(path)
-    if study_file.is_file() and (cause := unreflected(study_file, results.description)):
+    if study_file.is_file() and (difference := unreflected(study_file, results.description)):
         unchecked.append(f"{shown(study_file)}, which the results do not reflect")
         cure = "`headstart run`"
         if results.runs and not results.description.test_set:
             cure = f"`headstart import TABLE --study {shown(study_file)} --same-study`"
-        gaps.insert(0, f"the results do not reflect {shown(study_file)}: {cause}. Run {cure}")
+        told = f"the results do not reflect {shown(study_file)}: {difference.cause}. Run {cure}"
+        (found if difference.is_contradiction else gaps).insert(0, told)
     recomputed = sum(run.errors is not None for run in results.finished)
     if stated := len(results.finished) - recomputed:
         unchecked.append(f"the mean errors of {counted(stated, 'run')} from a table")
@@ -119,7 +120,7 @@ def check_file(path: Path, results: Results, complete: bool) -> Check:
     )
     faults, notes = (
         [Finding("file", name, None, message) for message in messages]
-        for messages in (contradictions(results) + gaps * complete, gaps * (not complete))
+        for messages in (found + gaps * complete, gaps * (not complete))
     )
     return Check("file", name, summary, faults, notes, f"{name} against itself", unchecked)
 

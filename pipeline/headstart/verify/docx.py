@@ -11,7 +11,8 @@ from xml.etree.ElementTree import Element, ParseError, fromstring
 from headstart.errors import InputError
 
 _W = "{http://schemas.openxmlformats.org/wordprocessingml/2006/main}"
-_ELEMENTS = {"tbl": "table", "tr": "tr", "tc": "td", "oMath": "math", "footnote": "aside"}
+_ELEMENTS = {"tbl": "table", "tr": "tr", "tc": "td", "oMath": "math"}
+_ELEMENTS |= {"footnote": "aside", "endnote": "aside"}
 _SPACES = {"tab": " ", "br": "<br>", "noBreakHyphen": "-"}
 _DELETED = ("del", "moveFrom", "Fallback")
 _PARTS = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml", "docProps/core.xml")

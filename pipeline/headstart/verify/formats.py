@@ -34,6 +34,7 @@ _TOML_FRONT_MATTER = re.compile(r"\A\+\+\+\n(.*?)\n\+\+\+\n", re.DOTALL)
 # Jekyll's statements, and Hugo's shortcodes and variables. `{{ 0.5 }}` is shown, so it stays.
 _FOREIGN_TAG = re.compile(r"\{%.*?%\}|\{\{(?:[<%]|-?\s*[.$a-zA-Z]).*?\}\}", re.DOTALL)
 _PIECE = re.compile(r"\w+(?:[.,]\d+)*")
+_MAIN = ["article", "main"]
 _CONTROLS = ["a", "button", "footer", "form", "label"]
 
 
@@ -120,9 +121,9 @@ def _as_markdown(piece: Token) -> str:
 
 def _content(root: Tag) -> Tag:
     """Without the controls around the article, and with what the page's head says of it."""
-    has_main = root.find(["article", "main"]) is not None
+    has_main = root.find(_MAIN) is not None
     for element in root.find_all(_CONTROLS if has_main else "footer"):
-        if not element.find_parent(["article", "main", "h1", "p"]):
+        if not (element.find_parent([*_MAIN, "h1", "p"]) or element.find(_MAIN)):
             element.extract()
     texts = [title.get_text() for title in root.find_all("title") if not title.find_parent("svg")]
     for meta in root.find_all("meta", content=True):

@@ -46,7 +46,7 @@ def check_sources(
         for line, text in typed_results(read_text(page))
     ]
     unchecked = {
-        "wording outside claims, literals, references, code and images": pages,
+        "wording outside claims, literals, references, code, images and included files": pages,
         f"unitless numbers on {counted(len(without_tags), 'page')} with no tags": without_tags,
         f"{counted(len(exempt), 'page')} marked `article: false`": exempt,
     }

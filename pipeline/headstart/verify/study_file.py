@@ -3,7 +3,7 @@
 import tomllib
 from collections.abc import Iterator, Mapping
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from headstart.errors import InputError, listing
 from headstart.files import toml_fingerprint
@@ -12,21 +12,29 @@ from headstart.results.description import MAIN, Description, Deviation
 from headstart.verify.texts import read_text
 
 
+class Difference(NamedTuple):
+    cause: str
+    is_contradiction: bool = False
+    """The results name this very study file as theirs, so it was they that were edited."""
+
+
 def study_file_beside(results: Path) -> Path:
-    return results.with_name(STUDY.name)
+    namesake = results.with_suffix(STUDY.suffix)
+    return namesake if namesake.is_file() else results.with_name(STUDY.name)
 
 
-def unreflected(study_file: Path, description: Description) -> str | None:
+def unreflected(study_file: Path, description: Description) -> Difference | None:
     """What the study file says that the results do not."""
     try:
         study = tomllib.loads(read_text(study_file))
         differing = [name for name, said, held in _statements(study, description) if said != held]
     except (InputError, tomllib.TOMLDecodeError, AttributeError, TypeError):
-        return "it is no valid study file"
+        return Difference("it is no valid study file")
+    is_theirs = description.study_fingerprint == toml_fingerprint(study)
     if differing:
-        return f"they differ in {listing(differing)}"
-    if description.study_fingerprint not in (None, toml_fingerprint(study)):
-        return "it was edited since"
+        return Difference(f"they differ in {listing(differing)}", is_theirs)
+    if description.study_fingerprint and not is_theirs:
+        return Difference("it was edited since")
     return None
 
 
