@@ -19,6 +19,7 @@ GSCDB_SPLIT = {
     "extrapolation_above": 13,
 }
 
+pytest_plugins = ["tests.fixtures"]
 tune_process()
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=40)
 settings.load_profile("seeded")

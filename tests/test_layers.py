@@ -16,11 +16,13 @@ MAY_IMPORT = {
     "molecules": {"tables", "workers"},
     "models": {"molecules"},
     "training": {"models", "molecules", "results", "workers"},
-    "study": {"models", "molecules", "results", "tables", "training", "workers"},
+    "predicting": {"molecules", "results", "training", "workers"},
+    "study": {"models", "molecules", "predicting", "results", "tables", "training", "workers"},
     "importing": {"results", "study", "tables"},
     "report": {"results"},
     "verify": {"report", "results"},
     "manuscript": {"report", "results", "verify"},
+    "interface": {"predicting", "report", "results", "study", "workers"},
     "scaffold": {"importing", "molecules", "report", "results", "study", "tables"},
 }
 COMPUTE = {"ase", "distributed", "numba", "rdkit", "scipy", "tblite", "torch"}
@@ -44,7 +46,9 @@ def test_imports_run_one_way(layer):
 
 
 def test_the_shared_modules_import_no_layer():
-    shared = [path for path in PACKAGE.glob("*.py") if path.stem not in ("cli", "__main__")]
+    shared = [
+        path for path in PACKAGE.glob("*.py") if path.stem not in ("__init__", "__main__", "cli")
+    ]
     assert not layers_imported(shared)
 
 

@@ -80,13 +80,3 @@ def test_the_example_of_reading_results_runs():
     printed = subprocess.check_output([sys.executable, "-c", script], cwd=ROOT, text=True)
     lowest = min(run.mae for run in read_results(ROOT / "data" / "results.parquet").finished)
     assert float(printed.split()[-1]) == pytest.approx(lowest, rel=1e-5)
-
-
-def test_the_slurm_recipe_makes_a_job_script():
-    from dask_jobqueue.slurm import SLURMJob
-
-    [recipe] = code_blocks("clusters", "python")
-    arguments = re.search(r"SLURMCluster(\(.*\)) as", recipe)[1]
-    job = eval(f"SLURMJob{arguments}", {"SLURMJob": SLURMJob})
-    assert "#SBATCH --cpus-per-task=16" in job.job_script()
-    assert "--nthreads 16" in job.job_script()

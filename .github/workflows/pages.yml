@@ -17,8 +17,9 @@ jobs:
     runs-on: ubuntu-latest
     timeout-minutes: 15
     steps:
-      - uses: actions/checkout@v5
+      - uses: actions/checkout@v7
         with:
+          lfs: true # a results file above 100 MB is kept in Git LFS
           persist-credentials: false
       - uses: actions/setup-python@v6
         with:
@@ -31,7 +32,7 @@ jobs:
         run: mkdocs build
       - name: Verify the built site
         run: headstart verify --build build
-      - uses: actions/upload-pages-artifact@v4
+      - uses: actions/upload-pages-artifact@v5
         with:
           path: build
 
@@ -49,4 +50,4 @@ jobs:
       url: ${{ steps.deployment.outputs.page_url }}
     steps:
       - id: deployment
-        uses: actions/deploy-pages@v4
+        uses: actions/deploy-pages@v5

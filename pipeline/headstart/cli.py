@@ -1,11 +1,15 @@
 """The `headstart` command. Exit status: 0 fine, 1 a check or a run failed, 2 bad input."""
 
+import io
+import sys
 from typing import Any
 
 import click
 
-from headstart.commands import checking, computing, manuscript, starting
+from headstart.commands import checking, computing, manuscript, predicting, starting
 from headstart.errors import InputError
+
+INTERRUPTED = 130
 
 
 class _BadInput(click.ClickException):
@@ -18,13 +22,27 @@ class _Commands(click.Group):
             return super().invoke(ctx)
         except InputError as error:
             raise _BadInput(str(error)) from None
+        except KeyboardInterrupt:
+            click.echo(
+                "\nInterrupted. Nothing finished is lost; the same command goes on.", err=True
+            )
+            ctx.exit(INTERRUPTED)
 
 
 @click.group(
     cls=_Commands,
-    commands=[*starting.COMMANDS, *computing.COMMANDS, *checking.COMMANDS, *manuscript.COMMANDS],
+    commands=[
+        *starting.COMMANDS,
+        *computing.COMMANDS,
+        *predicting.COMMANDS,
+        *checking.COMMANDS,
+        *manuscript.COMMANDS,
+    ],
     context_settings={"help_option_names": ["-h", "--help"], "show_default": True},
 )
 @click.version_option(package_name="headstart")
 def main() -> None:
     """Run a learning-curve study, and publish it from one validated file."""
+    for stream in (sys.stdout, sys.stderr):  # redirected on Windows, they cannot hold a Δ
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")

@@ -3,6 +3,8 @@
 import difflib
 from collections.abc import Iterable, Sequence
 
+_LONGEST_NAME = 300
+
 
 class InputError(Exception):
     """Bad input. The message names the file, the place and the cure; no traceback is shown."""
@@ -17,10 +19,14 @@ def suggest(unknown: str, valid: Iterable[str]) -> str:
     names = list(valid)
     if nearest := difflib.get_close_matches(unknown.lower(), names, n=1):
         return f"Did you mean {nearest[0]!r}?"
-    return f"Choose from: {', '.join(names)}." if names else "None is expected here."
+    return f"Choose from: {listing(names, 30)}." if names else "None is expected here."
 
 
 def listing(names: Sequence[object], limit: int = 5) -> str:
     """The first few names, and how many more there are."""
-    shown = ", ".join(str(name) for name in names[:limit])
+    shown = ", ".join(_cut(str(name)) for name in names[:limit])
     return shown if len(names) <= limit else f"{shown} and {len(names) - limit:,} more"
+
+
+def _cut(name: str) -> str:
+    return name if len(name) <= _LONGEST_NAME else f"{name[:_LONGEST_NAME]}…"

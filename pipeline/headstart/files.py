@@ -4,6 +4,7 @@ import hashlib
 import json
 import os
 import uuid
+import zipfile
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -82,6 +83,15 @@ def file_digest(path: Path) -> str:
             return hashlib.file_digest(stream, "sha256").hexdigest()
     except OSError as error:
         raise InputError(f"{path}: cannot be read ({error.strerror}).") from None
+
+
+def is_intact(archive: Path) -> bool:
+    """Whether a zip file, as torch writes them, is there and matches its checksums."""
+    try:
+        with zipfile.ZipFile(archive) as opened:
+            return opened.testzip() is None
+    except Exception:  # which kind depends on the bytes that were hit
+        return False
 
 
 def toml_fingerprint(values: Mapping[str, object]) -> str:

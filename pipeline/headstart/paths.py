@@ -25,6 +25,19 @@ def in_study_folder(path: Path) -> Path:
     return path
 
 
+def user_cache() -> Path:
+    """What is kept for all of a user's studies."""
+    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "headstart")
+
+
+def model_file(results: Path, key: str) -> Path:
+    return cache_beside(results) / "models" / f"{key}.pt"
+
+
+def checkpoint_file(results: Path, key: str) -> Path:
+    return cache_beside(results) / "checkpoints" / f"{key}.pt"
+
+
 def cache_beside(results: Path) -> Path:
     """The folder of caches, checkpoints and trained models that goes with a results file."""
     return results.absolute().parent / ".headstart"

@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 
 from headstart.errors import InputError
 from headstart.molecules.composition_fit import CompositionFit
-from headstart.molecules.draws import check_sizes, needed_rows, settle
+from headstart.molecules.draws import Draws, check_sizes, settle
 from headstart.molecules.structures import Molecules
 from headstart.units import KCAL_PER
 from tests.molecules.helpers import (
@@ -95,11 +95,11 @@ def test_sizes_must_fit_the_pool(patchy):
 
 def test_only_what_is_needed_is_computed(tmp_path):
     dataset, split, baseline = prepared(tmp_path, ROWS, baseline={})
-    needed = needed_rows(dataset, split, {0: [10, 70]})
+    needed = Draws(dataset, split, ()).used_by({0: [10, 70]})
     assert baseline.missing(dataset.molecules.take(needed)) == 30 + 5 + 70
     settled = settle(dataset, split, baseline, {0: [10, 70]})
     assert baseline_of(tmp_path).missing(dataset.molecules) == 150 - len(needed)
-    values = settled.values(settled.draw(0, 10))
+    values = baseline.compute(dataset.molecules.take(settled.draw(0, 10)))
     assert len(values.charges) == dataset.molecules.sizes[settled.draw(0, 10)].sum()
 
 
@@ -167,7 +167,7 @@ def test_test_energies_change_no_draw_and_no_fit(warm):
         settled = settle(dataset, split, baseline, {0: [30]})
         draw = settled.draw(0, 30)
         direct = dataset.energy_kcal[draw]
-        delta = direct - settled.values(draw).energy_kcal
+        delta = direct - baseline.compute(dataset.molecules.take(draw)).energy_kcal
         return [CompositionFit.fit(dataset.molecules.take(draw), each) for each in (direct, delta)]
 
     def shifted(origin):

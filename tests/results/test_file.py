@@ -8,14 +8,15 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headstart.errors import InputError
-from headstart.results.description import TARGETS, Description, ModelInfo
+from headstart.results.columns import RUN_TYPES, STUDY_TYPES
+from headstart.results.description import TARGETS, Description, ModelInfo, TestSet
 from headstart.results.file import InvalidResultsError, read_results, write_results
 from headstart.results.schema import Results, Run
-from tests.synthetic import synthetic_results
+from tests.synthetic import rich_results, synthetic_results
 
 RESULTS = synthetic_results(models=2, sizes=(100, 500), test_structures=40, deviation=True)
 
@@ -191,3 +192,32 @@ for step in range(15):
     writers = [subprocess.Popen([sys.executable, "-c", script, str(n)]) for n in (1, 2, 3)]
     assert [writer.wait() for writer in writers] == [0, 0, 0]
     assert len(read_results(path).runs) == len(RESULTS.runs) + 45
+
+
+def test_every_column_has_a_stated_type():
+    assert list(RUN_TYPES) == list(Run.model_fields)
+    assert [field.name for field in STUDY_TYPES["test_set"]] == list(TestSet.model_fields)
+
+
+@given(seed=st.integers(0, 99), public=st.booleans(), runs=st.sampled_from([0, 1, None]))
+@settings(max_examples=8)
+def test_all_that_a_study_can_hold_comes_back(tmp_path_factory, seed, public, runs):
+    whole = rich_results(random_seed=seed, public=public)
+    path, results = (
+        tmp_path_factory.mktemp("r") / "r.parquet",
+        replace(whole, runs=whole.runs[:runs]),
+    )
+    write_results(path, results)
+    assert read_results(path) == results
+
+
+def test_a_test_set_beyond_parquets_limit_on_metadata_comes_back(path):
+    count = 120_000
+    test_set = TestSet(
+        ids=[f"{number:01000d}" for number in range(count)],
+        **dict.fromkeys(("atoms", "heavy_atoms", "molecules"), [1] * count),
+        origins=[""] * count,
+    )
+    write_results(path, Results(Description(title="Long ids", models=(), test_set=test_set), ()))
+    assert pq.read_metadata(path).serialized_size < 100_000
+    assert read_results(path).description.test_set == test_set

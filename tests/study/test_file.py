@@ -1,10 +1,15 @@
+from collections import Counter
+
 import pytest
 
 from headstart.errors import InputError
-from headstart.results.description import RunId
+from headstart.results.description import RunId, SplitInfo
+from headstart.results.keys import run_key
+from headstart.results.names import parse_run
+from headstart.study.advice import advice
 from headstart.study.file import read_study
-from headstart.study.planning import check_study, recipe_of, run_key
-from headstart.study.selection import parse_run, select
+from headstart.study.planning import check_study, plan_of
+from headstart.study.selection import select
 from headstart.study.stated import describe
 from tests.conftest import ROOT
 
@@ -41,6 +46,16 @@ def study(tmp_path):
         ("", "needs `models` and `sizes`"),
         (GRID.replace("mpnn", "mpn"), "no model 'mpn'. Did you mean 'mpnn'"),
         (GRID + "[models.MPNN]\nname = 'x'", "Did you mean 'mpnn'"),
+        ("[baselines.direct]", "baselines.direct: that target's name is taken"),
+        ("[baselines.Delta]", "that target's name is taken"),
+        ("[baselines.'a/b']", "a target's name is a letter"),
+        (GRID + "targets = ['gfn']\n[baselines.gfn1]", "no target 'gfn'. Did you mean 'gfn1'"),
+        (GRID + "[models.a]\nbase = 'b'\n[models.b]\nbase = 'a'", r"circle \(a -> b -> a"),
+        (GRID + "[models.wide]\nbase = 'mpn'", "wide.base: there is no model 'mpn'. Did you"),
+        (GRID + "[models.sorf]\nbase = 'mpnn'", "'sorf' is a model of its own"),
+        (GRID + "[models.sorf]\nsettings = {features = 8}", "a table of their own"),
+        (GRID + "[models.sorf]\nsizes = [11]", "11 is not among the grid's sizes"),
+        ("[citation]\ndate = 'soon'", "citation.date"),
         (GRID + CONTROL + "settings = {cutof = 4}", "Did you mean 'cutoff'"),
         (GRID + "[models.sorf.deviation]\nreason = 'x'\nprotocol = {epochs = 1}", "fits itself"),
     ],
@@ -71,7 +86,7 @@ def test_deviations_and_controls_resolve_and_are_described():
     example = read_study(ROOT / "data" / "study.toml")
 
     def resolved(name):
-        recipe = recipe_of(example, parse_run(name))
+        recipe = plan_of(example, parse_run(name)).recipe
         return recipe.protocol.learning_rate, recipe.settings.get("zero_embedding")
 
     assert resolved("spookynet/delta/1000") == (2e-3, False)
@@ -85,21 +100,24 @@ def test_deviations_and_controls_resolve_and_are_described():
 
 
 def test_a_key_covers_what_changes_a_run_and_nothing_else(study):
-    def key(text, model="mpnn", ground="g"):
-        run = RunId(model, "delta", 10)
-        return run_key(run, recipe_of(study(text), run), ground)
+    def key(text, model="mpnn", data="d", split="s", baseline="b"):
+        columns = plan_of(study(text), RunId(model, "delta", 10)).columns
+        return run_key(columns | {"baseline_fingerprint": baseline}, data, split)
 
     deviation = "[models.mpnn.deviation]\nreason = 'x'\n"
     same = [
         "title = 'x'\n" + GRID.replace("20", "20, 5") + "seeds = [0, 1]\n" + CONTROL,
         GRID + "[models.mpnn]\nname = 'x'\n[notes]\nsplit = 'x'",
         GRID + deviation,
+        GRID + "[baselines.gfn1]\nmethod = 'gfn1-xtb'",
         GRID + "[protocol]\nepochs = 1",  # min_steps decides at this size
     ]
     assert {key(text) for text in same} == {key(GRID)}
     changed = [
         key(GRID),
-        key(GRID, ground="other"),
+        key(GRID, data="other"),
+        key(GRID, split="other"),
+        key(GRID, baseline="other"),
         key(GRID + "[protocol]\nmin_steps = 1"),
         key(GRID + deviation + "settings = {cutoff = 3.3}"),
         key(GRID, "schnet"),
@@ -111,8 +129,8 @@ def test_a_key_covers_what_changes_a_run_and_nothing_else(study):
 
 def test_a_gpu_takes_the_stock_path(study):
     run = RunId("schnet", "delta", 10)
-    assert recipe_of(study(GRID), run).fast
-    assert not recipe_of(study(GRID + "[protocol]\ndevice = 'cuda'"), run).fast
+    assert plan_of(study(GRID), run).recipe.fast
+    assert not plan_of(study(GRID + "[protocol]\ndevice = 'cuda'"), run).recipe.fast
 
 
 @pytest.mark.parametrize(
@@ -140,3 +158,46 @@ def test_parts_share_out_every_run_once(study):
 def test_a_filter_that_would_quietly_select_less_is_refused(study, text):
     with pytest.raises(InputError, match="--only"):
         select(list(study(GRID).planned()), [text])
+
+
+def test_configurations_inherit_and_narrow(study):
+    read = study("""
+        [grid]
+        models = ["mpnn", "wide", "wider"]
+        sizes = [10, 20]
+        [baselines.gfn1]
+        method = "gfn1-xtb"
+        [models.mpnn.deviation]
+        reason = "x"
+        protocol = { epochs = 7 }
+        settings = { layers = 1, channels = 8 }
+        [models.wide]
+        base = "mpnn"
+        settings = { channels = 96, hidden = 256 }
+        sizes = [20]
+        [models.wider]
+        base = "wide"
+        settings = { channels = 192 }
+        targets = ["gfn1"]
+    """)
+    assert Counter(run.model for run in read.planned()) == {"mpnn": 6, "wide": 3, "wider": 2}
+    recipe = plan_of(read, parse_run("wider/gfn1/10")).recipe
+    chosen = [recipe.settings[key] for key in ("layers", "channels", "hidden")]
+    assert (recipe.model, recipe.protocol.epochs, chosen) == ("mpnn", 7, [1, 192, 256])
+    assert len(select(list(read.planned()), ["target=gfn1"])) == 5
+
+
+def test_a_dry_run_warns_of_few_seeds_and_of_a_large_file(study):
+    def said(text, test):
+        split = SplitInfo(
+            fingerprint="", rule="share", pool=1, validation=1, test=test, extrapolation_above=1
+        )
+        return " ".join(advice(study(text), split))
+
+    three = GRID + "seeds = [0, 1, 2]\n"
+    assert said(three, 49_235) == ""
+    assert "too few seeds to compare mpnn, sorf" in said(GRID, 100)
+    assert "too few seeds to compare sorf with" in said(
+        three + "[models.sorf]\nrepeat_up_to = 10", 100
+    )
+    assert "Git LFS" in said(three, 1_000_000)

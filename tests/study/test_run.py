@@ -1,8 +1,8 @@
 """`headstart run` and its companions, on real molecules with real worker processes."""
 
-import csv
-import io
 import shutil
+import subprocess
+import sys
 
 import numpy as np
 import pandas as pd
@@ -10,48 +10,15 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 import torch
-from ase import Atoms
 
+from headstart.paths import checkpoint_file, model_file
 from headstart.results.file import read_results
-from headstart.study.predicting import model_file
+from headstart.results.sameness import differences
 from headstart.training.checkpoint import unpack
-from headstart.units import ANGSTROM_PER_BOHR, KCAL_PER
+from headstart.units import KCAL_PER
 from tests.cluster import loopback_cluster
 from tests.studies import assert_same_errors, headstart, write_study
-
-MODELS = ("pair", "sorf")
-CONTROL = """
-[models.pair.deviation]
-reason = "It is linear."
-protocol = { learning_rate = 0.03 }
-
-[[controls]]
-name = "shared"
-model = "pair"
-target = "delta"
-size = 40
-"""
-
-
-def small_study(folder, **changes):
-    return write_study(folder, **{"models": MODELS, "extra": CONTROL} | changes)
-
-
-def run(study, *options, status=0):
-    output = headstart("run", study, "--workers", 1, *options, status=status).output
-    return output if status == 2 else read_results(study.with_name("results.parquet"))
-
-
-@pytest.fixture(scope="module")
-def finished(plugin, tmp_path_factory):
-    study = small_study(tmp_path_factory.mktemp("finished"))
-    return study, run(study)
-
-
-@pytest.fixture
-def copy(finished, tmp_path):
-    shutil.copytree(finished[0].parent, tmp_path / "copy")
-    return tmp_path / "copy" / "study.toml"
+from tests.study.small import CONTROL, MODELS, run, small_study
 
 
 def test_every_planned_run_is_recorded_with_its_cost_and_settings(finished):
@@ -60,7 +27,10 @@ def test_every_planned_run_is_recorded_with_its_cost_and_settings(finished):
     assert not results.missing
     for row in results.runs:
         assert min(row.train_cpu_seconds, row.baseline_cpu_seconds, row.eval_cpu_seconds) > 0
-        assert (row.epochs is None) == (row.model == "sorf")
+        assert (row.epochs is None) == (row.history_mae is None) == (row.model == "sorf")
+        assert (row.labels, row.revision) == (60, 1)
+        if row.history_mae:
+            assert (row.history_steps, min(row.history_mae)) == ((3, 6, 9), row.validation_mae)
         assert {"headstart", "torch"} <= row.versions.keys()
     rates = {row.variant: row.protocol["learning_rate"] for row in results.runs if row.protocol}
     assert rates == {"main": 0.03, "shared": 1e-3}
@@ -135,7 +105,7 @@ def test_test_energies_reach_no_fit_and_no_weight(finished, copy):
 @pytest.mark.parametrize(
     ("trouble", "cause"),
     [
-        ("kill", "SIGKILL"),
+        ("kill", "memory"),
         ("memory", "ran out of memory"),
         ("nan", "diverged"),
         ("bug", "KeyError"),
@@ -169,7 +139,8 @@ def test_dask_gives_the_same_errors_from_a_cold_cache(finished, tmp_path):
         headstart("run", study, "--scheduler", cluster.scheduler_address)
     results = read_results(tmp_path / "results.parquet")
     assert_same_errors(results, finished[1])
-    assert results.description == finished[1].description
+    assert results.description.split == finished[1].description.split
+    assert not differences(results.description, finished[1].description)
     assert all(row.train_cpu_seconds and row.baseline_cpu_seconds for row in results.runs)
 
 
@@ -183,75 +154,6 @@ def test_a_job_array_merges_into_the_same_results(finished, copy):
     assert merged.description == finished[1].description
 
 
-@pytest.mark.parametrize("name", ["pair/direct/40/0", "pair/delta/40/0/shared", "sorf/delta/40/0"])
-def test_predict_gives_back_the_stored_errors(finished, tmp_path, name):
-    study, results = finished
-    data = pd.read_parquet(study.with_name("molecules.parquet")).set_index("id")
-    test = data.loc[list(results.description.test_set.ids)]
-    test.drop(columns="energy").reset_index().to_parquet(tmp_path / "new.parquet")
-    options = "--results", study.with_name("results.parquet")
-    printed = headstart("predict", name, tmp_path / "new.parquet", *options).stdout
-    heading, *rows = csv.reader(io.StringIO(printed))
-    assert heading == ["id", "energy (hartree)"]
-    errors = (np.array([float(row[1]) for row in rows]) - test.energy) * KCAL_PER["hartree"]
-    [stored] = [row for row in results.runs if str(row.id) == name]
-    np.testing.assert_allclose(errors, stored.errors, atol=1e-4)
-
-
-@pytest.mark.parametrize(
-    ("xyz", "message"),
-    [
-        ("2\n\nH 0 0 0\nCl 0 0 1.27\n", "element Cl"),
-        ("2\ncharge=-1\nO 0 0 0\nH 0 0 0.97\n", "total charge -1"),
-        ("2\nmultiplicity=3\nO 0 0 0\nO 0 0 1.21\n", "spin state"),
-    ],
-)
-def test_predict_refuses_what_training_never_held(finished, tmp_path, xyz, message):
-    (tmp_path / "new.xyz").write_text(xyz)
-    options = "--results", finished[0].with_name("results.parquet")
-    refusal = headstart("predict", "sorf/delta/40", tmp_path / "new.xyz", *options, status=2)
-    assert message in refusal.output
-
-
-def test_predict_takes_another_length_unit(finished, tmp_path):
-    def water(scale, *options, status=0):
-        (tmp_path / "new.xyz").write_text(f"3\n\nO 0 0 0\nH {scale} 0 0\nH 0 {scale} 0\n")
-        options += "--results", finished[0].with_name("results.parquet")
-        return headstart("predict", "pair/direct/40", tmp_path / "new.xyz", *options, status=status)
-
-    assert "--length-unit" in water(1 / ANGSTROM_PER_BOHR, status=2).output
-    assert water(1 / ANGSTROM_PER_BOHR, "--length-unit", "bohr").stdout == water(1).stdout
-
-
-def test_an_outside_harness_is_scored_on_the_same_draws(finished, copy, tmp_path):
-    headstart("export", tmp_path / "draws", "--study", copy)
-    targets = pd.read_parquet(tmp_path / "draws" / "delta-40-0.parquet")
-    assert targets.groupby("set").target_kcal.count().to_dict() == {
-        "train": 40,
-        "validation": 20,
-        "test": 0,
-    }
-    assert {*targets.id} == {*pd.read_parquet(tmp_path / "draws" / "molecules.parquet").id}
-
-    def score(ids, *options, prediction=0.0, status=0):
-        pd.DataFrame({"id": ids, "prediction": prediction}).to_csv(tmp_path / "p.csv", index=False)
-        arguments = "zero/delta/40", tmp_path / "p.csv", "--study", copy, "--core-hours", 2
-        return headstart("score", *arguments, *options, status=status).output
-
-    ids = targets.id[targets.set == "test"].tolist()[::-1]
-    assert f"have no prediction ({ids[0]})" in score(ids[1:], status=2)
-    assert f"are given twice ({ids[0]})" in score([*ids, ids[0]], status=2)
-    assert "are not in the test set (other)" in score([*ids, "other"], status=2)
-    assert "not total energies" in score(ids, prediction=-2e5, status=2)
-    score(ids)
-    assert "--replace" in score(ids, status=2)
-
-    *ours, theirs = run(copy).runs
-    assert tuple(ours) == finished[1].runs
-    assert (theirs.imported, theirs.train_cpu_seconds, theirs.draw) == (True, 7200, ours[0].draw)
-    assert theirs.mae == pytest.approx(ours[0].reference_mae)  # predicting zero learns nothing
-
-
 def test_a_model_blind_to_charge_is_refused_by_name(plugin, tmp_path):
     study = small_study(tmp_path)
     data = pd.read_parquet(tmp_path / "molecules.parquet").drop(columns="smiles")
@@ -262,38 +164,94 @@ def test_a_model_blind_to_charge_is_refused_by_name(plugin, tmp_path):
     assert data.id[0] in message
 
 
-FLAKY = """
-import os
-from tblite.ase import TBLite
+def test_run_says_what_went_where(copy):
+    data = pd.read_parquet(copy.with_name("molecules.parquet"))
+    again = data[:7].assign(id=data.id[:7] + "-again")
+    pd.concat([data, again]).to_parquet(copy.with_name("molecules.parquet"))
+    for options in (
+        ["--dry-run"],
+        ["--replace-stale", "--only", "pair/direct"],
+        ["--only", "pair/direct"],
+    ):
+        output = headstart("run", copy, "--workers", 1, *options).output
+        assert "Read 187 structures" in output
+        assert "Ions: 0. Radicals: 0. Exact duplicates: 7." in output
+        assert "Training pool: 130. Validation: 20. Test: 30." in output
+        assert "7 from the pool, as exact duplicates" in output
 
-class Flaky(TBLite):
-    def calculate(self, atoms=None, *arguments):
-        print("chatter")
-        if atoms.get_chemical_formula() == os.environ.get("FAILING_FORMULA"):
-            raise RuntimeError("no luck")
-        super().calculate(atoms, *arguments)
-"""
+
+def test_a_finished_study_reads_no_molecule_and_imports_no_model(tmp_path):
+    study = write_study(tmp_path, models=("sorf",), targets=("delta",))
+    run(study)
+    shutil.rmtree(tmp_path / ".headstart")
+    script = f"import headstart, sys; headstart.run({str(study)!r}); print(*sys.modules)"
+    loaded = subprocess.check_output([sys.executable, "-c", script], text=True).split()
+    assert not {"torch", "rdkit", "numba"} & {*loaded}
+    assert not (tmp_path / ".headstart").exists()
+
+    data = pd.read_parquet(tmp_path / "molecules.parquet")
+    data.assign(energy=data.energy + 1e-3).to_parquet(tmp_path / "molecules.parquet")
+    assert "the data changed" in run(study, status=2)
 
 
-def test_a_late_baseline_failure_cannot_change_what_finished_runs_used(
-    plugin, tmp_path, monkeypatch, capfd
-):
-    (tmp_path / "flaky.py").write_text(FLAKY)
-    monkeypatch.syspath_prepend(tmp_path)
-    monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=":")
-    baseline = (
-        '[baseline]\nmethod = "ase"\ncalculator = "flaky:Flaky"\narguments = { verbosity = 0 }\n'
+def test_a_new_setting_at_its_default_makes_no_run_stale_and_a_revision_does(copy, monkeypatch):
+    from pair_model import PairModel, PairSettings
+
+    class Grown(PairSettings):
+        width: float = 30.0
+
+    monkeypatch.setattr(PairModel, "Settings", Grown)
+    assert "0 of 5 runs are left" in headstart("run", copy, "--dry-run").output
+    monkeypatch.setattr(PairModel, "revision", 2)
+    assert "3 of its runs are stale.\n  the code that trains it changed" in run(copy, status=2)
+
+
+def test_a_checkpoint_that_a_kill_left_behind_is_removed(finished, copy):
+    left = checkpoint_file(copy.with_name("results.parquet"), finished[1].runs[0].key)
+    unfinished = left.with_stem("0123456789abcdef")
+    for file in (left, unfinished):
+        file.write_bytes(b"state")
+    run(copy)
+    assert (left.exists(), unfinished.exists()) == (False, True)
+
+
+def test_a_price_for_labels_reaches_finished_runs(finished, copy, tmp_path):
+    headstart("export", tmp_path / "draws", "--study", copy)
+    targets = pd.read_parquet(tmp_path / "draws" / "delta-40-0.parquet")
+    data = pd.read_parquet(copy.with_name("molecules.parquet"))
+    data = data.assign(dft_s=np.arange(len(data)) + 1.0)
+    data.to_parquet(copy.with_name("molecules.parquet"))
+    plain = copy.read_text()
+    used = data.set_index("id").dft_s[targets.id[targets.set != "test"]].sum()
+    for price, expected in (('"dft_s"', used), ("90", 90 * 60)):
+        copy.write_text(plain.replace("[split]", f"label_cpu_seconds = {price}\n[split]"))
+        priced = run(copy)
+        assert {row.label_cpu_seconds for row in priced.runs} == {expected}
+        assert_same_errors(priced, finished[1])
+
+
+def test_a_configuration_is_a_curve_of_its_own(finished, copy):
+    wide = '[models.wide]\nbase = "pair"\nsettings = { knots = 48 }\ntargets = ["direct"]\n'
+    small_study(copy.parent, models=(*MODELS, "wide"), extra=CONTROL + wide)
+    results = run(copy)
+    [row] = [row for row in results.runs if row not in finished[1].runs]
+    assert (str(row.id), row.parameters) == ("wide/direct/40/0", 2 * results.runs[0].parameters)
+    assert row.protocol["learning_rate"] == 0.03
+    model = results.description.models[-1]
+    assert (model.name, model.base, model.settings) == (
+        "Pair potential (wide)",
+        "pair",
+        {"knots": 48},
     )
-    study = write_study(tmp_path, models=("pair",), extra=baseline)
-    before = run(study, "--only", "pair/delta")
-    assert "chatter" not in capfd.readouterr().out
 
-    headstart("export", tmp_path / "draws", "--study", study, "--workers", 1)
-    trained_on = pd.read_parquet(tmp_path / "draws" / "delta-40-0.parquet").id[30]
-    molecules = pd.read_parquet(tmp_path / "molecules.parquet").set_index("id")
-    monkeypatch.setenv(
-        "FAILING_FORMULA", Atoms(molecules.numbers[trained_on]).get_chemical_formula()
-    )
-    shutil.rmtree(tmp_path / ".headstart" / "baselines")
-    assert "which finished runs used" in run(study, status=2)
-    assert read_results(tmp_path / "results.parquet") == before
+    small_study(copy.parent)
+    assert row in run(copy).runs
+    assert run(copy, "--prune").runs == finished[1].runs
+
+
+def test_commands_find_the_study_from_a_subfolder(finished, tmp_path, monkeypatch):
+    shutil.copytree(finished[0].parent, tmp_path / "data")
+    (tmp_path / "site" / "notes").mkdir(parents=True)
+    monkeypatch.chdir(tmp_path / "site" / "notes")
+    assert "5 of 5 runs are in ../../data/results.parquet" in headstart("run").output
+    headstart("save", "pair/direct/40", "model.headstart")

@@ -96,8 +96,8 @@ def to_table(description: Description, runs: Sequence[Run]) -> pa.Table:
 def from_table(table: pa.Table) -> tuple[Values, list[Values]]:
     """The parts of the description that it holds, and its runs. Nothing is validated yet."""
     large = [name for name in STUDY_TYPES if name in table.column_names]
-    first = table.select(large).slice(0, 1).to_pylist(maps_as_pydicts="strict")
-    parts = {name: value for row in first for name, value in row.items() if value is not None}
+    filled = {name: table[name].drop_null() for name in large}
+    parts = {name: v[0].as_py(maps_as_pydicts="strict") for name, v in filled.items() if len(v)}
     rows: list[Values] = table.drop_columns(["errors", *large]).to_pylist()
     if len(rows) == 1 and not any(rows[0].values()):
         return parts, []

@@ -173,6 +173,9 @@ class TestSet(Record):
     Those cancel between conformers and in a balanced reaction.
     """
 
+    def __repr__(self) -> str:
+        return f"<TestSet of {len(self.ids):,} structures>"
+
     @model_validator(mode="after")
     def _is_a_table(self) -> Self:
         columns = [column for _, column in self if isinstance(column, tuple)]
@@ -281,6 +284,8 @@ class Description(Record):
     citation: Citation = Citation()
     study_fingerprint: str | None = None
     """Of all that the study file said when the results last took it in."""
+    inputs_fingerprint: str | None = None
+    """Of that and of every file that it names. While it holds, none need be read again."""
     data: DataInfo = DataInfo()
     baseline: BaselineInfo | None = None
     """That of the target `delta`."""
@@ -299,6 +304,9 @@ class Description(Record):
     notes: dict[str, str] = {}
     """The authors' Markdown for `data`, `targets`, `split`, `protocol`, `models`, `deviations`
     and `cost`. It may bind numbers."""
+
+    def __repr__(self) -> str:
+        return f"<Description {self.title!r}: {', '.join(model.id for model in self.models)}>"
 
     @property
     def targets(self) -> tuple[Target, ...]:

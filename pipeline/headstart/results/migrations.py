@@ -35,7 +35,8 @@ def _from_format_1(description: Values, rows: list[Values]) -> None:
     for row in rows:
         if row["key"] and not row["imported"]:
             # Every key covered the baseline. The model's revision was stored only within it.
-            row["baseline"] = baseline.get("name")
+            built_in = [name for name in ("GFN2-xTB", "g-xTB") if name in row["versions"]]
+            row["baseline"] = built_in[0] if built_in else baseline.get("name")
             row["baseline_fingerprint"] = baseline.get("fingerprint")
             row["method_revision"] = 1
             row["revision"] = _revision_in_key(row, data["fingerprint"], split.get("fingerprint"))

@@ -95,6 +95,12 @@ class Run(Record):
             raise ValueError("history_steps and history_mae must have one length")
         return self
 
+    def __repr__(self) -> str:
+        outcome = f"{self.mae:.3g} kcal/mol" if self.mae else f"failed, {self.failure}"
+        return f"<Run {self.id}: {outcome}>"
+
+    __str__ = __repr__
+
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Run) and all(
             np.array_equal(mine, theirs) if name == "errors" else mine == theirs
@@ -102,12 +108,15 @@ class Run(Record):
         )
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Results:
     """The contents of a results file."""
 
     description: Description
     runs: tuple[Run, ...]
+
+    def __repr__(self) -> str:
+        return f"<Results {self.description.title!r}: {len(self.runs):,} runs>"
 
     @property
     def finished(self) -> tuple[Run, ...]:

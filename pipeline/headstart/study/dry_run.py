@@ -8,43 +8,48 @@ from rich.table import Table
 from rich.text import Text
 
 from headstart.errors import InputError
-from headstart.molecules.draws import needed_rows
+from headstart.molecules.baselines.opening import with_electronic_structure
+from headstart.molecules.draws import Draws
+from headstart.molecules.structures import Molecules
 from headstart.results.description import RunId
-from headstart.study.estimate import REGRESSOR_PROBE_MOLECULES, probe
-from headstart.study.planning import recipe_of
-from headstart.study.recording import Ledger, describe_stale, sizes_by_seed
-from headstart.study.runner import estimator_for, lacking
+from headstart.study.grid import estimator_for
+from headstart.study.job import time_briefly
+from headstart.study.planning import RunPlan, sizes_by_seed
+from headstart.study.prepared import PreparedStudy
+from headstart.study.recording import ResultsFile
+from headstart.study.settling import draw_sizes
+from headstart.study.stale_recipes import describe_stale
 from headstart.workers.batches import Crash
 from headstart.workers.progress import Display, duration
 
 BASELINE_SAMPLE = 24
+NETWORK_SAMPLE = 128
+REGRESSOR_SAMPLE = 1000
 
 
-def report_what_is_left(ledger: Ledger, wanted: Sequence[RunId], display: Display) -> None:
+def report_what_is_left(file: ResultsFile, wanted: Sequence[RunId], display: Display) -> None:
     """Changes no results file. Models with no finished run are timed for a moment."""
-    ground, results = ledger.ground, ledger.read()
-    if stale := ledger.stale(results):
-        display.say(f"{ledger.path}: {describe_stale(stale)}")
-    todo = lacking(ledger, results, wanted)
+    prepared, results = file.prepared, file.read()
+    if stale := file.staleness.reasons(results):
+        display.say(f"{file.path}: {describe_stale(stale)}")
+    todo = file.lacking(results, wanted)
     display.say(f"{len(todo):,} of {len(wanted):,} runs are left to do.")
     if not todo:
         return
 
-    estimator = estimator_for(ledger, results)
-    recipes = {run: recipe_of(ground.study, run) for run in todo}
-    untimed = {r.pace: r for r in recipes.values() if estimator.cpu_seconds(r, 1) is None}
-    sample_size = min(max(run.train_size for run in todo), REGRESSOR_PROBE_MOLECULES)
-    rows = np.random.default_rng(0).permutation(ground.split.pool)[:sample_size]
-    probes = [(recipe, ground.dataset.molecules.take(rows)) for recipe in untimed.values()]
+    estimator, plans = estimator_for(file, results), [prepared.plans[run] for run in todo]
+    untimed = {plan.recipe.pace: plan for plan in plans if estimator.cpu_seconds(plan) is None}
+    largest = max(run.train_size for run in todo)
+    trials = [(plan, _sample(prepared, plan, largest, display)) for plan in untimed.values()]
     for position, timing in display.batch_map(
-        probe, probes, label="Timing the models", total=len(probes)
+        time_briefly, trials, label="Timing the models", total=len(trials)
     ):
         if isinstance(timing, Crash):
-            raise InputError(f"{probes[position][0].model} could not be timed: {timing.cause}.")
-        estimator.add(probes[position][0], timing)
+            raise InputError(f"{trials[position][0].id.model} could not be timed: {timing.cause}.")
+        estimator.add(trials[position][0], timing)
 
-    seconds = {run: estimator.cpu_seconds(recipes[run], run.train_size) or 0.0 for run in todo}
-    baseline_seconds = _baseline_seconds(ledger, todo, display)
+    seconds = {plan.id: estimator.cpu_seconds(plan) or 0.0 for plan in plans}
+    baseline_seconds = _baseline_seconds(prepared, file.frozen_draws(results), plans, display)
     display.console.print(_table(seconds, baseline_seconds))
     total, workers = sum(seconds.values()) + baseline_seconds, max(display.workers.count(), 1)
     display.say(
@@ -54,15 +59,45 @@ def report_what_is_left(ledger: Ledger, wanted: Sequence[RunId], display: Displa
     )
 
 
-def _baseline_seconds(ledger: Ledger, todo: Sequence[RunId], display: Display) -> float:
-    """The time for a sample, times the molecules that are needed and not yet cached."""
-    dataset, split, baseline = ledger.ground.dataset, ledger.ground.split, ledger.ground.baseline
-    needed = needed_rows(dataset, split, sizes_by_seed(todo))
-    if not (uncached := baseline.missing(dataset.molecules.take(needed))):
-        return 0.0
-    sample = np.random.default_rng(0).permutation(needed)[:BASELINE_SAMPLE]
-    timed = baseline.compute(dataset.molecules.take(sample), display.batch_map)
-    return uncached * float(np.mean(timed.cpu_seconds + timed.charge_cpu_seconds))
+def _sample(prepared: PreparedStudy, plan: RunPlan, largest: int, display: Display) -> Molecules:
+    size = min(largest, NETWORK_SAMPLE if plan.card.is_network else REGRESSOR_SAMPLE)
+    rows = Draws(prepared.dataset, prepared.split, ()).draw(plan.id.seed, size)
+    molecules = prepared.dataset.molecules.take(rows)
+    if plan.card.reads == "electronic structure":
+        store = prepared.electronic_structure
+        return with_electronic_structure(store, molecules, display.batch_map)[0]
+    return molecules
+
+
+def _baseline_seconds(
+    prepared: PreparedStudy, draws: Draws, plans: Sequence[RunPlan], display: Display
+) -> float:
+    """For each calculation, the time for a sample, times what is needed and not yet cached."""
+
+    def needed_and_sample(sizes: dict[int, list[int]]) -> tuple[Molecules, Molecules]:
+        rows = draws.used_by(sizes)
+        sample = np.random.default_rng(0).permutation(rows)[:BASELINE_SAMPLE]
+        return prepared.dataset.molecules.take(rows), prepared.dataset.molecules.take(sample)
+
+    total, runs = 0.0, [plan.id for plan in plans]
+    for target, baseline in prepared.baselines.items():
+        needed, sample = needed_and_sample(draw_sizes(prepared, target, runs))
+        if uncached := baseline.missing(needed):
+            timed = baseline.compute(sample, display.batch_map)
+            own_seconds = 0 if baseline.column_unit else timed.cpu_seconds
+            total += uncached * float(np.mean(own_seconds + timed.charge_cpu_seconds))
+    if reading := [plan.id for plan in plans if plan.card.reads == "electronic structure"]:
+        (needed, sample), store = (
+            needed_and_sample(sizes_by_seed(reading)),
+            prepared.electronic_structure,
+        )
+        if uncached := store.missing(needed):
+            total += (
+                uncached
+                * with_electronic_structure(store, sample, display.batch_map)[1]
+                / len(sample)
+            )
+    return total
 
 
 def _table(seconds: dict[RunId, float], baseline_seconds: float) -> Table:
@@ -85,5 +120,5 @@ def _table(seconds: dict[RunId, float], baseline_seconds: float) -> Table:
         hours = sum(time for run, time in seconds.items() if run.model == model) / 3600
         table.add_row(Text(f"{model}, in all"), "", "", "", f"{hours:.3f}", style="bold")
         table.add_section()
-    table.add_row("Baseline", "", "", "", f"{baseline_seconds / 3600:.3f}", style="bold")
+    table.add_row("Baselines", "", "", "", f"{baseline_seconds / 3600:.3f}", style="bold")
     return table

@@ -1,5 +1,6 @@
-"""The data, split and baseline that all runs of a study stand on."""
+"""The data, split and baselines that all runs of a study share."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -7,66 +8,97 @@ import numpy as np
 
 from headstart.errors import InputError, listing
 from headstart.files import atomic_write
-from headstart.models.registry import model_class
 from headstart.molecules.baselines.baseline import Baseline
-from headstart.molecules.baselines.opening import open_baseline
+from headstart.molecules.baselines.method import NotInstalledError
+from headstart.molecules.baselines.opening import open_baseline, open_electronic_structure
+from headstart.molecules.baselines.store import Store
 from headstart.molecules.dataset import DataSet, load_dataset
 from headstart.molecules.draws import check_sizes
+from headstart.molecules.label_costs import label_costs
+from headstart.molecules.reactions import Reactions, read_reactions
 from headstart.molecules.split import Split, load_split
-from headstart.results.description import Description
+from headstart.molecules.structures import Floats
+from headstart.results.description import DELTA, RunId, Target
 from headstart.study.file import Study
+from headstart.study.planning import RunPlan, plan_of
 from headstart.workers.batches import BatchMap
 
 
 @dataclass(frozen=True)
-class Ground:
+class PreparedStudy:
     """A study with its data read, checked and split. No baseline has been computed yet."""
 
     study: Study
+    plans: dict[RunId, RunPlan]
     dataset: DataSet
     split: Split
-    baseline: Baseline
+    label_cpu_seconds: Floats | None
+    reactions: Reactions | None
+    baselines: dict[Target, Baseline]
+    not_installed: dict[Target, str]
+    """The other baselines, each with what is lacking."""
+    electronic_structure: Store
 
-    @property
-    def fingerprints(self) -> dict[str, str | None]:
-        return {
-            "the data": self.dataset.fingerprint,
-            "the split": self.split.fingerprint,
-            "the baseline": self.baseline.fingerprint,
-        }
-
-    def changes_since(self, old: Description) -> list[str]:
-        before = old.data, old.split, old.baseline
-        return [
-            name
-            for (name, now), part in zip(self.fingerprints.items(), before, strict=True)
-            if part is None or part.fingerprint != now
-        ]
+    def has_gfn2(self, target: Target) -> bool:
+        """Whether its baseline is the very calculation that gives the electronic structure."""
+        settings = self.study.all_baselines[target]
+        return settings.method == "gfn2-xtb" and not settings.runs_code
 
 
-def load_ground(study: Study, cache: Path, batch_map: BatchMap) -> Ground:
+def prepare(study: Study, cache: Path, batch_map: BatchMap) -> PreparedStudy:
     if not (cache / ".gitignore").exists():
         with atomic_write(cache / ".gitignore") as stream:
             stream.write(b"*\n")
-    folder = study.file.parent
-    models = {run.model for run in study.planned()}
-    dataset = load_dataset(study.data, folder, cache, batch_map)
+    folder, plans = study.file.parent, {run: plan_of(study, run) for run in study.planned()}
+    columns = [each.column for each in study.all_baselines.values() if each.column]
+    dataset = load_dataset(study.data, folder, cache, batch_map, other_energies=columns)
     split = load_split(dataset, study.split, cache)
-    check_sizes(dataset, split, sorted({*study.grid.sizes, *(c.size for c in study.controls)}))
-    _refuse_blind_models(study, models, dataset, split)
-    need_charges = any(model_class(model).uses_charges for model in models)
-    baseline = open_baseline(study.baseline, dataset, folder, cache, need_charges=need_charges)
-    return Ground(study, dataset, split, baseline)
+    check_sizes(dataset, split, {run.train_size for run in plans})
+    _refuse_blind_models(study, plans.values(), dataset, split)
+
+    in_use = {DELTA, *(run.target for run in plans)}
+    charged = {plan.baseline for plan in plans.values() if plan.card.reads == "charges"}
+    baselines, not_installed = {}, {}
+    for target, settings in study.all_baselines.items():
+        try:
+            if target in in_use:
+                baselines[target] = open_baseline(
+                    settings, dataset, folder, cache, need_charges=target in charged
+                )
+        except NotInstalledError as error:
+            not_installed[target] = str(error)
+        except InputError as error:
+            raise InputError(f"{study.file}, {table_of(target)}: {error}") from None
+    return PreparedStudy(
+        study,
+        plans,
+        dataset,
+        split,
+        label_costs(dataset),
+        read_reactions(dataset, folder),
+        baselines,
+        not_installed,
+        open_electronic_structure(cache),
+    )
 
 
-def _refuse_blind_models(study: Study, models: set[str], dataset: DataSet, split: Split) -> None:
-    blind = [
-        model
-        for model in sorted(models)
-        if not (
-            model_class(model).sees_charge_and_spin or study.model(model).ignore_charge_and_spin
-        )
-    ]
+def table_of(target: Target) -> str:
+    """Where the study file sets a target's baseline."""
+    return "[baseline]" if target == DELTA else f"[baselines.{target}]"
+
+
+def _refuse_blind_models(
+    study: Study, plans: Iterable[RunPlan], dataset: DataSet, split: Split
+) -> None:
+    blind = sorted(
+        {
+            plan.id.model
+            for plan in plans
+            if not (
+                plan.card.sees_charge_and_spin or study.model(plan.id.model).ignore_charge_and_spin
+            )
+        }
+    )
     rows = np.concatenate([split.pool, split.validation, split.test])
     molecules = dataset.molecules
     states = np.column_stack([molecules.charge[rows], molecules.unpaired[rows]])

@@ -1,176 +1,219 @@
 """Keeping a results file true to its study: nothing is mixed, and nothing dropped unasked."""
 
-import time
-from collections.abc import Iterable
-from dataclasses import dataclass, replace
-from functools import cached_property
-from itertools import groupby
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
 
-from headstart.errors import InputError, listing
-from headstart.files import fingerprint
-from headstart.models.registry import model_ids
-from headstart.molecules.draws import Settled, needed_rows, settle
-from headstart.results.description import MAIN, Description, ModelInfo, RunId
-from headstart.results.file import read_results, update_results, write_results
+from headstart.errors import InputError
+from headstart.molecules.draws import Draws
+from headstart.molecules.naming import names_of, rows_named
+from headstart.results.description import DELTA, DIRECT, Description, ModelInfo, RunId
+from headstart.results.file import keep_copy, read_results, update_results
 from headstart.results.merge import joined
 from headstart.results.sameness import subject_differences
 from headstart.results.schema import Results, Run
-from headstart.study.planning import protocol_used, recipe_of, run_key
-from headstart.study.prepared import Ground
-from headstart.workers.batches import BatchMap
+from headstart.results.scores import scorer
+from headstart.study.describing import describe_fully
+from headstart.study.drawings import drawings_for
+from headstart.study.prepared import PreparedStudy
+from headstart.study.settling import Settled, settle_baselines
+from headstart.study.stale_recipes import describe_stale
+from headstart.study.staleness import Staleness
 
 
 @dataclass(frozen=True)
-class Ledger:
+class ResultsFile:
     """A results file, seen from the study that should be in it."""
 
     path: Path
-    ground: Ground
+    staleness: Staleness
+    inputs_fingerprint: str | None
+
+    @property
+    def prepared(self) -> PreparedStudy:
+        return self.staleness.prepared
 
     def read(self) -> Results | None:
         return read_results(self.path) if self.path.exists() else None
 
-    def key(self, run: RunId) -> str:
-        ground = self.ground
-        return run_key(run, recipe_of(ground.study, run), ground.fingerprints)
+    def lacking(self, results: Results | None, wanted: Sequence[RunId]) -> list[RunId]:
+        """The wanted runs that are missing, failed or stale."""
+        finished = {run.id for run in results.finished} if results else set()
+        current = finished - self.staleness.reasons(results).keys()
+        return [run for run in wanted if run not in current]
 
-    @cached_property
-    def planned(self) -> list[RunId]:
-        return list(self.ground.study.planned())
-
-    def stale(self, results: Results | None) -> dict[RunId, str]:
-        """The finished runs that this study would not give, each with the reason."""
-        if results is None:
-            return {}
-        if changed := self.ground.changes_since(results.description):
-            return {run.id: f"{' and '.join(changed)} changed" for run in results.finished}
-        installed = model_ids()
-        reasons = {run.id: self._staleness(run, installed) for run in results.finished}
-        return {run: reason for run, reason in reasons.items() if reason}
-
-    def unplanned(self, results: Results | None) -> set[RunId]:
-        """Our own runs that the study file no longer asks for."""
-        ours = {run.id for run in results.runs if not run.imported} if results else set()
-        return ours - {*self.planned}
-
-    def refuse_stale(self, results: Results | None) -> None:
-        if stale := self.stale(results):
+    def refuse_stale(self, results: Results | None, ignoring: Collection[RunId] = ()) -> None:
+        reasons = self.staleness.reasons(results)
+        if stale := {run: reason for run, reason in reasons.items() if run not in ignoring}:
             raise InputError(
                 f"{self.path}: {describe_stale(stale)}\nUndo the change, write to another file "
                 "with --output, or pass --replace-stale to set these runs aside and redo them."
             )
 
-    def set_aside(self, *, stale: bool, unplanned: bool) -> Path | None:
-        """Take such runs out of the file. Returns a copy of it as it was, if there were any."""
-        before = self.read()
-        if not stale:
-            self.refuse_stale(before)
-        leaving = {*self.stale(before), *(self.unplanned(before) if unplanned else ())}
-        if not leaving:
-            return None
-        stamp = f"{time.strftime('%Y%m%d-%H%M%S')}-{fingerprint(sorted(leaving))[:4]}"
-        backup = self.path.with_name(f"{self.path.stem}.before-{stamp}.parquet")
+    def set_aside(self, leaving: Collection[RunId]) -> Path:
+        """Take these runs out of the file. Returns a copy of it as it was."""
+        copies = []
 
         def remove(old: Results | None) -> Results:
             assert old is not None
-            write_results(backup, old)
+            copies.append(keep_copy(self.path, old))
             return Results(old.description, tuple(r for r in old.runs if r.id not in leaving))
 
         update_results(self.path, remove)
-        return backup
+        return copies[0]
 
-    def settle(self, runs: Iterable[RunId], batch_map: BatchMap) -> Settled:
-        """Compute the baseline for these runs, keeping out the failures that the file froze."""
-        ground, grid, old = self.ground, self.ground.study.grid, self.read()
-        dataset, split = ground.dataset, ground.split
-        if old and ground.changes_since(old.description):
-            old = None
-        frozen = old.description.split.baseline_failures if old and old.description.split else ()
-        example = RunId("", "direct", min(grid.sizes), grid.seeds[0])  # the worked example's draw
-        sizes = sizes_by_seed([example, *runs])
-        settled = settle(dataset, split, ground.baseline, sizes, frozen, batch_map)
-        if old and old.finished and (new := {*settled.failures} - {*frozen}):
-            ids = dataset.molecules.ids
-            pool = np.setdiff1d(split.pool, [dataset.row_of[name] for name in frozen])
-            trained = sizes_by_seed(run.id for run in old.finished)
-            if lost := new & {*ids[needed_rows(dataset, replace(split, pool=pool), trained)]}:
-                raise InputError(
-                    f"{self.path}: {ground.baseline.name} now fails on {listing(sorted(lost))}, "
-                    "which finished runs used. Mend the baseline or its time limit, or write to "
-                    "another file with --output."
-                )
-        return settled
+    def frozen_draws(self, results: Results | None) -> Draws:
+        """Without the structures that the file has left out for good."""
+        dataset, old = self.prepared.dataset, self._continued(results)
+        rows: Collection[int] = ()
+        if old and old.description.split:
+            names, public = old.description.split.baseline_failures, old.description.data.public
+            rows = rows_named(dataset, names, public=public)
+        return Draws(dataset, self.prepared.split, tuple(sorted(dataset.molecules.ids[list(rows)])))
+
+    def settle(self, runs: Sequence[RunId]) -> Settled:
+        """Compute the baselines for these runs, and those that the file does not yet describe."""
+        old = self._continued(self.read())
+        known = self._described_baselines(old.description) if old and not runs else set()
+        return settle_baselines(
+            self.prepared,
+            [target for target in self.prepared.baselines if target not in known],
+            runs,
+            self.frozen_draws(old),
+            [run.id for run in old.finished] if old else [],
+            self.staleness.batch_map,
+        )
+
+    def describe(self, settled: Settled) -> Description:
+        description = describe_fully(self.prepared, settled.draws, settled.computed)
+        is_whole = not settled.in_conflict
+        return description.model_copy(
+            update={"inputs_fingerprint": self.inputs_fingerprint if is_whole else None}
+        )
 
     def record(
-        self, description: Description, *new: Run, outside_model: ModelInfo | None = None
+        self, draws: Draws, description: Description, *new: Run, outside: ModelInfo | None = None
     ) -> Results:
         """Bring the description up to date, and add these runs."""
-        last = description.model_copy(update={"models": (outside_model,) if outside_model else ()})
 
-        def add(old: Results | None) -> Results:
+        def add(stored: Results | None) -> Results:
             # Checked again under the lock: another process may have written meanwhile.
-            self.refuse_stale(old)
-            if old is None or self.ground.changes_since(old.description):
-                return Results(joined(description, last), new)
-            if old.finished and subject_differences(old.description, description):
-                raise InputError(
-                    f"{self.path}: its runs were scored on other molecules, because the baseline "
-                    "failed differently for another process. Run the command again."
-                )
-            runs = {run.id: run for run in old.runs if self._worth_keeping(run)}
+            self.refuse_stale(stored)
+            described, runs = description, {}
+            if old := self._continued(stored):
+                runs = {run.id: run for run in self._kept_runs(old)}
+                rest = self._still_true(old.description, runs.values())
+                if not subject_differences(description, rest):
+                    described = joined(description, rest)
+                elif old.finished:
+                    raise InputError(
+                        f"{self.path}: its runs were scored on other molecules, because a baseline "
+                        "failed differently for another process. Run the command again."
+                    )
             for run in new:
                 if run.status == "ok" or run.id not in runs or runs[run.id].status == "failed":
                     runs[run.id] = run
-            kept = tuple(runs.values())
-            described = joined(description, self._still_described(old, kept))
-            return Results(joined(described, last), kept)
+            if outside and outside.id not in {model.id for model in described.models}:
+                described = described.model_copy(update={"models": (*described.models, outside)})
+            return self._completed(draws, described, runs.values())
 
         return update_results(self.path, add)
 
-    def _worth_keeping(self, run: Run) -> bool:
-        return run.status == "ok" or (run.id in self.planned and run.key == self.key(run.id))
+    def _continued(self, results: Results | None) -> Results | None:
+        """None where the study starts afresh."""
+        if results is None or self.staleness.subject_change(results.description):
+            return None
+        is_new = not results.finished and self.staleness.changed_baselines(results.description)
+        return None if is_new else results
 
-    def _still_described(self, old: Results, kept: tuple[Run, ...]) -> Description:
-        """Of the old description, the models that have rows; the study file may rename them."""
-        study, present = self.ground.study, {run.model for run in kept}
+    def _described_baselines(self, old: Description) -> set[str]:
+        """Those of which the file has all that it could have."""
+        assert old.test_set
+        public = self.prepared.dataset.settings.public
+        return {
+            target
+            for target in old.test_set.baseline_errors.keys()
+            - self.staleness.changed_baselines(old)
+            if (info := old.baseline_of(target)) and (info.example or not public)
+        }
+
+    def _kept_runs(self, old: Results) -> list[Run]:
+        # An older failure's text may name a file or a molecule.
+        may_stay = self.prepared.dataset.settings.public or not old.description.data.public
+        changed = self.staleness.changed_baselines(old.description)
+        runs = [run for run in old.failed if may_stay and not changed and self._is_as_planned(run)]
+        untimed = {"baseline_cpu_seconds": None} if DELTA in changed else {}
+        for run in old.finished:
+            runs.append(run.model_copy(update=untimed) if run.target == DIRECT else run)
+        return runs
+
+    def _is_as_planned(self, run: Run) -> bool:
+        plan = self.prepared.plans.get(run.id)
+        return bool(plan and plan.columns.items() <= dict(run).items())
+
+    def _still_true(self, old: Description, runs: Collection[Run]) -> Description:
+        """What of the old description the rows still need, in the study file's words of today."""
+        assert old.split
+        assert old.test_set
+        study, dataset = self.prepared.study, self.prepared.dataset
         models = tuple(
             model.model_copy(
                 update=study.model(model.id).model_dump(
                     include={"name", "summary"}, exclude_none=True
                 )
             )
-            for model in old.description.models
-            if model.id in present
+            for model in old.models
+            if any(run.model == model.id for run in runs)
         )
-        return old.description.model_copy(update={"models": models, "controls": (), "planned": ()})
+        targets = {*study.all_baselines, *(run.target for run in runs)}
+        baselines = {
+            target: info.model_copy(
+                update={
+                    "name": self.prepared.baselines.get(target, info).name,
+                    "example": info.example if dataset.settings.public else None,
+                }
+            )
+            for target in old.targets[1:]
+            if target in targets - self.staleness.changed_baselines(old)
+            and (info := old.baseline_of(target))
+        }
+        errors = {t: each for t, each in old.test_set.baseline_errors.items() if t in baselines}
+        failed = rows_named(dataset, old.split.baseline_failures, public=old.data.public)
+        return old.model_copy(
+            update={
+                "baseline": baselines.pop(DELTA, None),
+                "baselines": baselines,
+                "split": old.split.model_copy(
+                    update={"baseline_failures": names_of(dataset, failed)}
+                ),
+                "test_set": old.test_set.model_copy(update={"baseline_errors": errors}),
+                "models": models,
+                "controls": (),
+                "planned": (),
+            }
+        )
 
-    def _staleness(self, run: Run, installed: list[str]) -> str | None:
-        study = self.ground.study
-        controls = {(c.name, c.model, c.target, c.size) for c in study.controls}
-        if run.variant != MAIN and (run.variant, *run.id[:3]) not in controls:
-            return "the study file no longer has that control"
-        if run.imported or run.model not in installed or run.key == self.key(run.id):
-            return None
-        recipe = recipe_of(study, run.id)
-        before = run.protocol | run.settings | {"path": run.path == "fast"}
-        now = protocol_used(recipe) | recipe.settings | {"path": recipe.fast}
-        changed = [name for name in before | now if before.get(name) != now.get(name)]
-        return f"{' and '.join(changed) or 'the code that trains it'} changed"
+    def _completed(self, draws: Draws, description: Description, runs: Collection[Run]) -> Results:
+        """With all that follows from the study and needs no training, for old rows as for new."""
+        score, prices = scorer(description), self.prepared.label_cpu_seconds
+        reading = {model.id for model in description.models if model.reads}
 
+        def completed(run: Run) -> Run:
+            baseline = description.baseline_of(run.target)
+            uses_it = baseline and (run.target != DIRECT or run.model in reading)
+            columns: dict[str, object] = {
+                "baseline": baseline.name if baseline and uses_it else None
+            }
+            if run.errors is not None:
+                used = np.concatenate([draws.draw(run.seed, run.train_size), draws.validation])
+                columns |= score(run.errors) | {
+                    "labels": len(used),
+                    "label_cpu_seconds": None if prices is None else float(prices[used].sum()),
+                }
+            return run.model_copy(update=columns)
 
-def sizes_by_seed(runs: Iterable[RunId]) -> dict[int, list[int]]:
-    sizes: dict[int, list[int]] = {}
-    for seed, size in sorted({(run.seed, run.train_size) for run in runs}):
-        sizes.setdefault(seed, []).append(size)
-    return sizes
-
-
-def describe_stale(stale: dict[RunId, str]) -> str:
-    by_reason = groupby(sorted(stale, key=stale.__getitem__), key=stale.__getitem__)
-    lines = [f"\n  {reason}: {listing(list(runs), limit=8)}" for reason, runs in by_reason]
-    return f"{len(stale):,} of its runs {'is' if len(stale) == 1 else 'are'} stale." + "".join(
-        lines
-    )
+        results = Results(description, tuple(sorted(map(completed, runs), key=lambda run: run.id)))
+        drawings = drawings_for(results, draws.dataset.molecules.take(draws.test))
+        return Results(description.model_copy(update={"drawings": drawings}), results.runs)

@@ -1,48 +1,58 @@
 """The training, validation and test molecules of one run, and its target on each."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
+import numpy as np
+
 from headstart.files import fingerprint
-from headstart.models.base import Examples
+from headstart.molecules.baselines.opening import with_electronic_structure
 from headstart.molecules.composition_fit import CompositionFit
-from headstart.molecules.dataset import DataSet
-from headstart.molecules.draws import Settled
 from headstart.molecules.structures import Floats, Indices, Molecules
-from headstart.results.description import RunId, Target
+from headstart.results.description import DELTA, DIRECT, RunId, Target
+from headstart.study.prepared import PreparedStudy
+from headstart.study.settling import Settled
 
 
 @dataclass(frozen=True)
 class LabelledSet:
-    """Molecules with their reference and baseline values."""
+    """Molecules with what a run learns of them, and what it may read."""
 
     molecules: Molecules
-    reference_kcal: Floats
-    baseline_kcal: Floats
-    charges: Floats | None
-    baseline_cpu_seconds: float
-    charge_cpu_seconds: float
-    """Zero, unless the baseline has no charges and they come from a second calculation."""
+    unfitted_kcal: Floats
+    """The target before its composition fit is subtracted."""
+    charges: Floats | None = None
+    baseline_cpu_seconds: float | None = None
+    reading_cpu_seconds: float = 0.0
+    """What the model's inputs cost on top of the baseline."""
 
-    @classmethod
-    def of(cls, dataset: DataSet, settled: Settled, rows: Indices) -> Self:
-        values = settled.values(rows)
-        return cls(
-            dataset.molecules.take(rows),
-            dataset.energy_kcal[rows],
-            values.energy_kcal,
+    def targets_kcal(self, fit: CompositionFit) -> Floats:
+        return self.unfitted_kcal - fit.predict(self.molecules)
+
+
+def labelled(
+    prepared: PreparedStudy, settled: Settled, rows: Indices, target: Target, reads: str | None
+) -> LabelledSet:
+    """All that it needs has been computed by now."""
+    dataset, source = prepared.dataset, DELTA if target == DIRECT else target
+    found = LabelledSet(dataset.molecules.take(rows), dataset.energy_kcal[rows])
+    if source in settled.computed:
+        baseline = prepared.baselines[source]
+        values = baseline.compute(found.molecules)
+        found = LabelledSet(
+            found.molecules,
+            found.unfitted_kcal - (0.0 if target == DIRECT else values.energy_kcal),
             values.charges,
-            float(values.cpu_seconds.sum()),
-            float(values.charge_cpu_seconds.sum()),
+            float(values.cpu_seconds.sum()) if baseline.is_timed else None,
+            float(values.charge_cpu_seconds.sum()) if reads == "charges" else 0.0,
         )
-
-    def unfitted_kcal(self, target: Target) -> Floats:
-        """The target before its composition fit is subtracted."""
-        return self.reference_kcal - (self.baseline_kcal if target == "delta" else 0.0)
-
-    def examples(self, target: Target, fit: CompositionFit) -> Examples:
-        residual = self.unfitted_kcal(target) - fit.predict(self.molecules)
-        return Examples(self.molecules, residual, self.charges)
+    if reads == "electronic structure":
+        molecules, seconds = with_electronic_structure(
+            prepared.electronic_structure, found.molecules
+        )
+        paid = (found.baseline_cpu_seconds or 0) if prepared.has_gfn2(source) else 0
+        found = replace(found, molecules=molecules, reading_cpu_seconds=max(seconds - paid, 0))
+    return found
 
 
 @dataclass(frozen=True)
@@ -53,23 +63,30 @@ class RunData:
     training: LabelledSet
     validation: LabelledSet
     test: LabelledSet
+    draw: str
+    """A fingerprint of the training molecules."""
 
     @classmethod
-    def of(cls, dataset: DataSet, settled: Settled, run: RunId) -> Self:
-        parts = settled.draw(run.seed, run.train_size), settled.validation, settled.test
-        return cls(run, *(LabelledSet.of(dataset, settled, rows) for rows in parts))
+    def of(
+        cls, prepared: PreparedStudy, settled: Settled, run: RunId, reads: str | None = None
+    ) -> Self:
+        draws = settled.draws
+        parts = draws.draw(run.seed, run.train_size), draws.validation, draws.test
+        training, validation, test = (
+            labelled(prepared, settled, rows, run.target, reads) for rows in parts
+        )
+        draw = fingerprint(prepared.dataset.fingerprint_ids[parts[0]].tolist())
+        return cls(run, training, validation, test, draw)
 
     def composition_fit(self) -> CompositionFit:
         """From the training draw alone."""
-        training = self.training
-        return CompositionFit.fit(training.molecules, training.unfitted_kcal(self.run.target))
+        return CompositionFit.fit(self.training.molecules, self.training.unfitted_kcal)
 
     def columns(self, fit: CompositionFit) -> dict[str, object]:
         """The columns of the run's row that do not depend on who trained it."""
-        unlearned = self.test.examples(self.run.target, fit).targets_kcal
+        seconds = self.training.baseline_cpu_seconds, self.validation.baseline_cpu_seconds
         return self.run._asdict() | {
-            "reference_mae": float(abs(unlearned).mean()),
-            "baseline_cpu_seconds": self.training.baseline_cpu_seconds
-            + self.validation.baseline_cpu_seconds,
-            "draw": fingerprint(self.training.molecules.ids.tolist()),
+            "reference_mae": float(np.abs(self.test.targets_kcal(fit)).mean()),
+            "baseline_cpu_seconds": None if None in seconds else sum(filter(None, seconds)),
+            "draw": self.draw,
         }

@@ -1,159 +1,158 @@
-"""`headstart run`: compute what the results file lacks, recording each run as it ends."""
+"""`headstart run`: compute what the results file lacks. What takes long to import comes late."""
 
-import time
-from collections.abc import Iterator, Sequence
-from functools import partial
+from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from headstart.files import Lease, atomic_write
-from headstart.models.registry import model_class
-from headstart.paths import cache_beside
+from headstart.files import is_intact
+from headstart.paths import RESULTS, cache_beside, model_file
 from headstart.results.description import RunId
-from headstart.results.schema import Results, Run
-from headstart.results.scores import scorer
-from headstart.study.describing import describe_measured
-from headstart.study.estimate import Estimator
-from headstart.study.job import Done, Failed, Job, carry_out
-from headstart.study.planning import protocol_used, recipe_of
-from headstart.study.predicting import model_file, study_state
-from headstart.study.recording import Ledger
-from headstart.study.run_data import RunData
-from headstart.workers.batches import Crash
-from headstart.workers.progress import Display, duration
+from headstart.results.file import read_results
+from headstart.results.schema import Results
+from headstart.study.advice import advice
+from headstart.study.checkpoints import remove_checkpoints
+from headstart.study.file import Study
+from headstart.study.inputs import inputs_fingerprint
+from headstart.study.planning import check_study
+from headstart.study.selection import select
+from headstart.study.stale_recipes import stale_recipes
+from headstart.study.summary import summary
+from headstart.workers.progress import Display
 
-POLL_SECONDS = 1.0
-
-
-def lacking(ledger: Ledger, results: Results | None, wanted: Sequence[RunId]) -> list[RunId]:
-    """The wanted runs that are missing, failed or stale."""
-    finished = {run.id for run in results.finished} if results else set()
-    current = finished - ledger.stale(results).keys()
-    return [run for run in wanted if run not in current]
+if TYPE_CHECKING:
+    from headstart.study.recording import ResultsFile
 
 
-def estimator_for(ledger: Ledger, results: Results | None) -> Estimator:
-    """An estimator that knows the file's current runs."""
-    study, split = ledger.ground.study, ledger.ground.split
-    estimator = Estimator(len(split.validation), len(split.test))
-    current = {*ledger.planned} - ledger.stale(results).keys()
-    for run in results.finished if results else ():
-        if run.id in current:
-            estimator.add_run(recipe_of(study, run.id), run)
-    return estimator
+@dataclass(frozen=True)
+class RunOptions:
+    """The options of `headstart run`."""
+
+    output: Path | None = None
+    only: Sequence[str] = ()
+    dry_run: bool = False
+    replace_stale: bool = False
+    prune: bool = False
+    restore_models: bool = False
 
 
-def run_study(ledger: Ledger, wanted: Sequence[RunId], display: Display) -> list[Run]:
-    """Returns the runs that failed."""
-    results = ledger.read()
-    todo = lacking(ledger, results, wanted)
-    display.say(f"{len(wanted) - len(todo):,} of {len(wanted):,} runs are in {ledger.path}.")
-    return _Grid(ledger, todo, display).finish()
+def results_path(study: Study, output: Path | None) -> Path:
+    return output or study.file.with_name(RESULTS.name)
 
 
-class _Grid:
-    """The runs that are still to do, and the work of getting them done."""
+def open_results_file(study: Study, output: Path | None, display: Display) -> "ResultsFile":
+    check_study(study)
+    return _opened(study, results_path(study, output), inputs_fingerprint(study), display)
 
-    def __init__(self, ledger: Ledger, todo: list[RunId], display: Display) -> None:
-        ground = ledger.ground
-        self.ledger, self.display = ledger, display
-        self.settled = ledger.settle(todo, display.batch_map)
-        self.description = describe_measured(ground, self.settled)
-        self.estimator = estimator_for(ledger, ledger.record(self.description))
-        self.recipes = {run: recipe_of(ground.study, run) for run in todo}
-        self.keys = {run: ledger.key(run) for run in todo}
-        # A lease on its checkpoint keeps a second `headstart run` from repeating a run.
-        self.unfinished = {run: Lease(self._checkpoint(run)) for run in todo}
-        self.started: dict[RunId, float] = {}
-        self._estimates = self._estimate()
-        self.failed: list[Run] = []
 
-    def finish(self) -> list[Run]:
-        work = partial(carry_out, stored_with_model=study_state(self.ledger.ground))
-        with self.display.counting("Runs", len(self.unfinished), self._time_left) as advance:
-            self._advance = advance
-            try:
-                while self.unfinished:
-                    sent: list[RunId] = []
-                    for position, outcome in self.display.workers.map(work, self._jobs(sent)):
-                        self._record(sent[position], outcome)
-                    if self.unfinished:
-                        time.sleep(POLL_SECONDS)  # the rest is in another process's hands
-            finally:
-                for lease in self.unfinished.values():
-                    lease.release()
-        return self.failed
-
-    def _jobs(self, sent: list[RunId]) -> Iterator[Job]:
-        for run, lease in list(self.unfinished.items()):
-            if not lease.acquire(wait=False):
-                continue
-            results = self.ledger.read()
-            self.ledger.refuse_stale(results)
-            if results and any(row.id == run for row in results.finished):
-                self._close(run)
-                continue
-            sent.append(run)
-            self.started[run] = time.monotonic()
-            yield Job(
-                self.recipes[run],
-                model_class(run.model).revision,
-                RunData.of(self.ledger.ground.dataset, self.settled, run),
-                self._checkpoint(run),
+def run_study(study: Study, options: RunOptions, display: Display) -> list[RunId]:
+    """Returns the runs that failed. Those whose baseline cannot be had are refused at the end."""
+    check_study(study)
+    planned, path = list(study.planned()), results_path(study, options.output)
+    wanted = select(planned, options.only) if options.only else planned
+    results, inputs = read_results(path) if path.exists() else None, inputs_fingerprint(study)
+    restoring = _without_model(path, results, wanted) if options.restore_models else []
+    pruning = _unplanned(results, planned) if options.prune else set()
+    if results and not (restoring or pruning) and _is_done(study, inputs, results, wanted):
+        assert results.description.split
+        display.say(summary(results.description.data, results.description.split))
+        if options.dry_run:
+            display.say(
+                "\n".join(
+                    [
+                        f"0 of {len(wanted):,} runs are left to do.",
+                        *advice(study, results.description.split),
+                    ]
+                )
             )
-
-    def _record(self, run: RunId, outcome: Done | Failed | Crash) -> None:
-        recipe, kind = self.recipes[run], model_class(run.model)
-        has_two_paths = kind.has_fast_path(kind.Settings())
-        columns = run._asdict() | {
-            "key": self.keys[run],
-            "settings": recipe.settings,
-            "protocol": protocol_used(recipe),
-            "device": recipe.protocol.device,
-            "path": "fast" if recipe.fast else "stock" if has_two_paths else None,
-        }
-        if isinstance(outcome, Done):
-            with atomic_write(model_file(self.ledger.path, self.keys[run])) as stream:
-                stream.write(outcome.model)
-            scores = scorer(self.description)(outcome.columns["errors"])
-            baseline = self.ledger.ground.baseline
-            versions = {baseline.name: baseline.version} if baseline.version else {}
-            versions |= outcome.columns["versions"]
-            row = Run.model_validate(columns | outcome.columns | scores | {"versions": versions})
-            self.estimator.add_run(recipe, row)
-            news = f"{row.mae:.3g} kcal/mol in {duration(row.train_cpu_seconds or 0)}"
         else:
-            row = Run.model_validate(columns | {"status": "failed", "failure": outcome.cause})
-            self.failed.append(row)
-            news = f"FAILED, {outcome.cause}"
-        self.ledger.record(self.description, row)
-        if isinstance(outcome, Done) or (isinstance(outcome, Failed) and not outcome.resumable):
-            self._checkpoint(run).unlink(missing_ok=True)
-        self._close(run)
-        in_a_log = self.unfinished and not self.display.console.is_terminal
-        self.display.say(f"{run}: {news}" + (f" ({self._time_left()})" if in_a_log else ""))
+            remove_checkpoints(path, results)
+            display.say(f"{len(wanted):,} of {len(wanted):,} runs are in {path}.")
+        return []
 
-    def _close(self, run: RunId) -> None:
-        self.unfinished.pop(run).release()
-        self._estimates = self._estimate()
-        self._advance()
+    from headstart.study.describing import describe_data, describe_split
 
-    def _checkpoint(self, run: RunId) -> Path:
-        return cache_beside(self.ledger.path) / "checkpoints" / f"{self.keys[run]}.pt"
+    file = _opened(study, path, inputs, display)
+    split = describe_split(file.prepared, file.frozen_draws(results))
+    display.say(summary(describe_data(file.prepared), split))
+    for target, reason in file.prepared.not_installed.items():
+        display.say(f"The runs that need the baseline of {target} cannot be done here: {reason}")
+    if options.dry_run:
+        from headstart.study.dry_run import report_what_is_left
 
-    def _estimate(self) -> dict[RunId, float | None]:
-        return {
-            run: self.estimator.cpu_seconds(self.recipes[run], run.train_size)
-            for run in self.unfinished
-        }
+        report_what_is_left(file, wanted, display)
+        for line in advice(study, split):
+            display.say(line)
+        return []
+    if not options.replace_stale:
+        file.refuse_stale(results, ignoring=pruning)
+    _set_aside(file, {*file.staleness.reasons(results), *pruning}, display)
+    if results and results.description.data.public and not study.data.public:
+        display.say(f"From now on {path} names no molecule, unless you set [data] public = true.")
+    return _compute(file, wanted, restoring, options.replace_stale, display)
 
-    def _time_left(self) -> str:
-        now, estimates = time.monotonic(), self._estimates
-        left = [
-            max(seconds - (now - self.started.get(run, now)), 0)
-            for run, seconds in estimates.items()
-            if seconds is not None
-        ]
-        if not left:
-            return "time left not known yet"
-        seconds = max(sum(left) / max(self.display.workers.count(), 1), *left)
-        return f"{'about' if len(left) == len(estimates) else 'at least'} {duration(seconds)} left"
+
+def _opened(study: Study, path: Path, inputs: str | None, display: Display) -> "ResultsFile":
+    from headstart.study.prepared import prepare
+    from headstart.study.recording import ResultsFile
+    from headstart.study.staleness import Staleness
+
+    prepared = prepare(study, cache_beside(path), display.batch_map)
+    return ResultsFile(path, Staleness(prepared, display.batch_map), inputs)
+
+
+def _is_done(study: Study, inputs: str | None, results: Results, wanted: Sequence[RunId]) -> bool:
+    return bool(
+        inputs
+        and inputs == results.description.inputs_fingerprint
+        and {*wanted} <= {run.id for run in results.finished}
+        and not stale_recipes(study, results)
+    )
+
+
+def _unplanned(results: Results | None, planned: Sequence[RunId]) -> set[RunId]:
+    """Our own runs that the study file no longer asks for."""
+    return {run.id for run in results.runs if not run.imported} - {*planned} if results else set()
+
+
+def _without_model(path: Path, results: Results | None, wanted: Sequence[RunId]) -> list[RunId]:
+    keys = {run.id: run.key for run in results.finished} if results else {}
+    return [
+        run for run in wanted if (key := keys.get(run)) and not is_intact(model_file(path, key))
+    ]
+
+
+def _set_aside(file: "ResultsFile", leaving: set[RunId], display: Display) -> None:
+    if leaving:
+        display.say(f"Runs were set aside. The file as it was is {file.set_aside(leaving)}.")
+
+
+def _compute(
+    file: "ResultsFile",
+    wanted: Sequence[RunId],
+    restoring: Sequence[RunId],
+    replace_stale: bool,
+    display: Display,
+) -> list[RunId]:
+    from headstart.study.grid import Grid
+
+    results, prepared = file.read(), file.prepared
+    lacking = file.lacking(results, wanted)
+    display.say(f"{len(wanted) - len(lacking):,} of {len(wanted):,} runs are in {file.path}.")
+    todo = list(dict.fromkeys([*lacking, *restoring]))
+    settled = file.settle(todo)
+    if settled.in_conflict and replace_stale and results:
+        _set_aside(file, {run.id for run in results.runs}, display)
+        return _compute(file, wanted, (), False, display)
+    if failures := len(settled.draws.failures) - len(file.frozen_draws(results).failures):
+        display.say(f"Left out for every run, because a baseline failed: {failures:,} more.")
+
+    needs = {run: prepared.plans[run].baseline for run in todo}
+    possible = [run for run in todo if needs[run] not in settled.unusable(prepared)]
+    failed = Grid(file, settled, possible, display).finish()
+    if failed:
+        display.say(f"{len(failed):,} failed, and the same command retries them:")
+        for run, failure in failed.items():
+            display.say(f"  {run}: {failure}")
+    settled.refuse_without_baseline(prepared, list(needs.values()))
+    return list(failed)

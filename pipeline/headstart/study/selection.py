@@ -1,4 +1,4 @@
-"""Naming runs on the command line: one by its name, or many with `--only`."""
+"""Choosing runs with `--only`."""
 
 import re
 from collections import defaultdict
@@ -6,22 +6,10 @@ from collections.abc import Iterable, Sequence
 from fnmatch import fnmatchcase
 
 from headstart.errors import InputError, suggest
-from headstart.results.description import MAIN, RunId, Target
+from headstart.results.description import RunId
 
 _FIELDS = dict(zip(("model", "target", "size", "seed", "variant"), RunId._fields, strict=True))
 _KEYS = (*_FIELDS, "run", "part")
-
-
-def parse_run(name: str) -> RunId:
-    """From `MODEL/TARGET/SIZE[/SEED[/CONTROL]]`."""
-    match = re.fullmatch(r"([^/]+)/(direct|delta)/(\d{1,12})(?:/(\d{1,12})(?:/([^/]+))?)?", name)
-    if not match:
-        raise InputError(
-            f"{name!r} is not the name of a run. Write MODEL/TARGET/SIZE or "
-            "MODEL/TARGET/SIZE/SEED, where TARGET is direct or delta."
-        )
-    target: Target = "delta" if match[2] == "delta" else "direct"
-    return RunId(match[1], target, int(match[3]), int(match[4] or 0), match[5] or MAIN)
 
 
 def select(planned: Sequence[RunId], filters: Iterable[str]) -> list[RunId]:

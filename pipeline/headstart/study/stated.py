@@ -18,6 +18,7 @@ def describe(study: Study) -> Description:
     stated = {
         "title": study.title,
         "article_url": study.article_url,
+        "study_fingerprint": study.fingerprint,
         "citation": study.citation,
         "data": DataInfo(
             **data.model_dump(include={"name", "level", "credit", "url", "public"}),

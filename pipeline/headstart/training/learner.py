@@ -5,50 +5,24 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
 import torch
-from ase.data import chemical_symbols
 from threadpoolctl import threadpool_limits
 
 from headstart.errors import InputError
-from headstart.files import fingerprint
 from headstart.models.base import Examples, Model, Network, Regressor
 from headstart.models.registry import model_class
+from headstart.molecules.composition_fit import refuse_unseen_elements
 from headstart.molecules.structures import Floats, Molecules
-from headstart.results.description import Settings
 from headstart.training.checkpoint import Checkpoint
 from headstart.training.loop import Trained, network_outputs, train
-from headstart.training.protocol import Protocol
-from headstart.validation import Record
+from headstart.training.recipe import Recipe
 from headstart.workers.meter import Meter
-
-
-class Recipe(Record):
-    """All that decides what a model learns from given examples."""
-
-    model: str
-    settings: Settings = {}
-    protocol: Protocol = Protocol()
-    fast: bool = False
-    seed: int = 0
-
-    @property
-    def pace(self) -> str:
-        """Recipes that share this run the same code, at the same speed for each molecule."""
-        protocol = self.protocol
-        return fingerprint(
-            self.model, self.settings, self.fast, protocol.batch_size, protocol.device
-        )
-
-    def briefly(self, epochs: int) -> Self:
-        """The same steps, but few, and too small to diverge."""
-        brief = {"epochs": epochs, "min_steps": 0, "validations": 1, "learning_rate": 1e-9}
-        return self.model_copy(update={"protocol": self.protocol.model_copy(update=brief)})
 
 
 @contextmanager
 def one_thread() -> Iterator[None]:
     """Sums then have one order, and no CPU time is spent on threads waiting for each other."""
+    threads = torch.get_num_threads()
     torch.set_num_threads(1)
     # Adam's moments decay into denormal numbers, which some processors are very slow at.
     torch.set_flush_denormal(True)
@@ -57,6 +31,7 @@ def one_thread() -> Iterator[None]:
             yield
     finally:
         torch.set_flush_denormal(False)
+        torch.set_num_threads(threads)
 
 
 @dataclass
@@ -97,13 +72,7 @@ class Learner:
 
     def predict(self, molecules: Molecules, charges: Floats | None = None) -> Floats:
         """The target of each molecule, in kcal/mol."""
-        unseen = np.flatnonzero(~np.isin(molecules.numbers, self.model.elements))
-        if unseen.size:
-            raise InputError(
-                f"molecule {molecules.ids[molecules.owner[unseen[0]]]!r} contains "
-                f"{chemical_symbols[molecules.numbers[unseen[0]]]}, which {self.recipe.model} "
-                "never saw in training."
-            )
+        refuse_unseen_elements(molecules, self.model.elements)
         with one_thread():
             if isinstance(self.model, Regressor):
                 return self.model.predict(molecules, charges)

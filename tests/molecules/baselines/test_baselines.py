@@ -76,7 +76,7 @@ def test_the_cache_keeps_values_and_times_whatever_the_id_and_order(tmp_path):
     early = baseline_of(tmp_path)
     first = baseline_of(tmp_path).compute(MOLECULES)
     renamed = replace(MOLECULES, ids=MOLECULES.ids + "-again").take(np.arange(20)[::-1])
-    second = early.compute(renamed, no_work)
+    second = early.compute(renamed)
     assert second.energy_kcal[::-1].tolist() == first.energy_kcal.tolist()
     assert second.cpu_seconds[::-1].tolist() == first.cpu_seconds.tolist()
     assert second.charges[-5:].tolist() == first.charges[:5].tolist()
@@ -181,7 +181,9 @@ def test_a_column_is_keyed_by_its_values_and_read_from_new_files(tmp_path):
 
 
 def test_an_ase_calculator_gives_its_own_energies(tmp_path):
-    baseline = baseline_of(tmp_path, method="ase", calculator="ase.calculators.emt:EMT")
+    baseline = baseline_of(
+        tmp_path, states(tmp_path, WATER), method="ase", calculator="ase.calculators.emt:EMT"
+    )
     values = baseline.compute(Molecules.of([WATER, URANIUM, MOLECULES[0]]))
     for index, molecule in ((0, WATER), (2, MOLECULES[0])):
         atoms = Atoms(molecule.numbers, molecule.positions, calculator=EMT())
@@ -238,15 +240,23 @@ def test_a_calculators_files_and_charge_argument_count(tmp_path):
     assert len(fingerprints) == 2
 
 
-def test_an_edit_to_ones_own_calculator_is_another_baseline(tmp_path, monkeypatch):
-    monkeypatch.syspath_prepend(tmp_path)
-    fingerprints = set()
-    for comment in ("one", "another"):
-        source = f"import ase.calculators.emt as emt\nclass Own(emt.EMT): ...  # {comment}"
-        (tmp_path / "own_calculator.py").write_text(source)
-        baseline = baseline_of(tmp_path, method="ase", calculator="own_calculator:Own")
-        fingerprints.add(baseline.fingerprint)
-    assert len(fingerprints) == 2
+def test_a_cache_is_used_only_as_far_as_the_method_gives_it_again(tmp_path):
+    def energies(molecules, oxygen_kcal):
+        computed = []
+
+        def method(molecule):
+            computed.append(molecule.id)
+            return len(molecule.numbers) + oxygen_kcal * sum(molecule.numbers == 8), None
+
+        points = Store(method, "", tmp_path)(molecules, in_this_process)
+        expected = molecules.sizes + oxygen_kcal * molecules.total(molecules.numbers == 8)
+        assert [point.energy_kcal for point in points] == expected.tolist()
+        return len(computed)
+
+    assert energies(MOLECULES.take(range(15)), 0) == 15
+    assert energies(MOLECULES, 0) <= 5 + 6
+    assert energies(MOLECULES, 1) >= 20
+    assert energies(MOLECULES, 0) <= 12
 
 
 @pytest.mark.parametrize(
@@ -259,4 +269,4 @@ def test_an_edit_to_ones_own_calculator_is_another_baseline(tmp_path, monkeypatc
 )
 def test_what_is_no_calculator_is_refused(tmp_path, calculator, message):
     with pytest.raises(InputError, match=message):
-        baseline_of(tmp_path, method="ase", calculator=calculator)
+        baseline_of(tmp_path, states(tmp_path, WATER), method="ase", calculator=calculator)

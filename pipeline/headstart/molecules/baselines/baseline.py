@@ -46,13 +46,15 @@ class Baseline:
     name: str
     version: str | None
     fingerprint: str
-    """Of the method and its settings. The version is recorded, not keyed."""
+    """Of the method and its settings; for a column, of its values."""
     provider: Provider
     has_charges: bool = True
     need_charges: bool = False
     tight_binding: "Baseline | None" = None
     """GFN2-xTB, where this is no xTB method: it lends charges, and judges the energy unit."""
     column_unit: str | None = None
+    is_timed: bool = True
+    """False for a column whose cost the data does not state."""
     remarks: tuple[str, ...] = ()
     """Sentences for the page."""
     _without_charges: set[str] = field(default_factory=set)

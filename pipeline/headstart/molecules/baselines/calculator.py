@@ -1,6 +1,5 @@
 """Any ASE calculator."""
 
-import inspect
 import json
 import pkgutil
 import tempfile
@@ -16,8 +15,7 @@ import numpy as np
 from ase import Atoms
 
 from headstart.errors import InputError
-from headstart.files import file_digest
-from headstart.molecules.baselines.method import CalculationError
+from headstart.molecules.baselines.method import CalculationError, NotInstalledError
 from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.structures import Floats, Molecule, Molecules
 from headstart.units import KCAL_PER_EV
@@ -29,8 +27,8 @@ def _factory(name: str) -> Callable[..., Any]:
     try:
         factory: Callable[..., Any] = pkgutil.resolve_name(name)
     except (ImportError, AttributeError, ValueError) as error:
-        raise InputError(
-            f"[baseline] calculator: {name!r} cannot be imported ({error}). Write it as "
+        raise (NotInstalledError if isinstance(error, ImportError) else InputError)(
+            f"the calculator {name!r} cannot be imported ({error}). Write it as "
             "package.module:Name, and install that package wherever the study runs."
         ) from None
     return factory
@@ -43,9 +41,11 @@ def _calculator(name: str, arguments: str, key: str) -> Any:
     try:
         return factory(**json.loads(arguments))
     except Exception as error:
-        raise InputError(
-            f"[baseline] calculator: {name} cannot be built from {arguments} "
-            f"({type(error).__name__}: {error}). Check [baseline] arguments."
+        # Its weights, or a package that it imports late, may be absent from this machine.
+        is_absent = isinstance(error, ImportError | FileNotFoundError)
+        raise (NotInstalledError if is_absent else InputError)(
+            f"the calculator {name} cannot be built from {arguments} "
+            f"({type(error).__name__}: {error}). Check its `arguments`."
         ) from None
 
 
@@ -87,31 +87,21 @@ class AseMethod:
             raise CalculationError(f"{type(error).__name__}: {error}") from None
 
 
-def checked_calculator(
-    settings: BaselineSettings, key: str, molecules: Molecules | None
-) -> AseMethod:
+def checked_calculator(settings: BaselineSettings, key: str, molecules: Molecules) -> AseMethod:
     """Finds out whether it gives charges, and refuses one that ignores the data's ions."""
     method = AseMethod(settings, key)
     offered = method.load()
     if not hasattr(offered, "get_potential_energy"):
-        raise InputError(f"[baseline] calculator: {settings.calculator} is no ASE calculator.")
-    if molecules is not None:
-        _check_sees(method, molecules, "charge")
-        _check_sees(method, molecules, "spin")
+        raise InputError(f"the calculator {settings.calculator} is no ASE calculator.")
+    _check_sees(method, molecules, "charge")
+    _check_sees(method, molecules, "spin")
     return replace(method, with_charges="charges" in getattr(offered, "implemented_properties", ()))
 
 
-def own_code_digest(name: str) -> str | None:
-    """A hash of the calculator's file, unless it is part of an installed release."""
-    file = getattr(inspect.getmodule(_factory(name)), "__file__", None)
-    if file is None or {"site-packages", "dist-packages"} & {*Path(file).parts}:
-        return None
-    return file_digest(Path(file))[:8]
-
-
 def package_version(name: str) -> str:
+    """That of ASE, for a calculator that no installed package owns."""
     package = name.replace(":", ".").partition(".")[0]
-    owners = sorted(set(packages_distributions().get(package, ())))
+    owners = sorted(set(packages_distributions().get(package, ["ase"])))
     return ", ".join(f"{owner} {version(owner)}" for owner in owners)
 
 
@@ -142,7 +132,7 @@ def _check_sees(method: AseMethod, molecules: Molecules, what: str) -> None:
             return
         key = "charge_argument" if what == "charge" else "multiplicity_argument"
         raise InputError(
-            f"[baseline] calculator: {method.settings.calculator} ignores the {what}: it gives "
+            f"the calculator {method.settings.calculator} ignores the {what}: it gives "
             f"{given.id} the same energy in another {what} state. If it takes the {what} as an "
-            f"argument, name that with [baseline] {key}; otherwise choose another baseline."
+            f"argument, name that with `{key}`; otherwise choose another baseline."
         )

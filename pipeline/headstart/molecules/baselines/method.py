@@ -3,13 +3,21 @@
 import sys
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Protocol, runtime_checkable
+from typing import Protocol, Self, runtime_checkable
 
 import numpy as np
 from threadpoolctl import ThreadpoolController
 
+from headstart.agreement import energies_agree
+from headstart.errors import InputError
 from headstart.molecules.structures import Floats, Molecule, Molecules
 from headstart.workers.meter import Meter
+
+_CHARGE_TOLERANCE = 1e-3
+
+
+class NotInstalledError(InputError):
+    """A baseline's program or package is not on this machine. Only its own runs need it."""
 
 
 class CalculationError(Exception):
@@ -37,6 +45,14 @@ class SinglePoint:
     energy_kcal: float
     cpu_seconds: float
     charges: Floats | None = None
+
+    def agrees_with(self, other: Self) -> bool:
+        mine, theirs = (np.ravel([] if p.charges is None else p.charges) for p in (self, other))
+        return (
+            energies_agree(self.energy_kcal, other.energy_kcal)
+            and mine.shape == theirs.shape
+            and np.allclose(mine, theirs, rtol=_CHARGE_TOLERANCE, atol=_CHARGE_TOLERANCE)
+        )
 
 
 @lru_cache(maxsize=1)

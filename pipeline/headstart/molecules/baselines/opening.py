@@ -1,6 +1,7 @@
 """From the study file's `[baseline]` to a baseline that is ready to compute."""
 
 import hashlib
+from dataclasses import replace
 from functools import partial
 from importlib.metadata import version
 from pathlib import Path
@@ -9,29 +10,31 @@ import numpy as np
 
 from headstart.errors import InputError
 from headstart.files import file_digest, fingerprint
+from headstart.molecules.baselines import electronic
 from headstart.molecules.baselines.baseline import Baseline
 from headstart.molecules.baselines.calculator import (
     checked_calculator,
-    own_code_digest,
     package_version,
     with_files,
 )
 from headstart.molecules.baselines.column import Column
 from headstart.molecules.baselines.method import Method
 from headstart.molecules.baselines.program import checked_program
-from headstart.molecules.baselines.settings import BaselineSettings
+from headstart.molecules.baselines.settings import NAMES, BaselineSettings
 from headstart.molecules.baselines.store import Store
 from headstart.molecules.baselines.tight_binding import GFN2, energy_and_charges
 from headstart.molecules.checks.energies import precision_remarks
+from headstart.molecules.structures import Molecules
 from headstart.molecules.table import MoleculeTable
 from headstart.units import KCAL_PER
+from headstart.workers.batches import BatchMap, in_this_process
 
 
 def open_baseline(
     settings: BaselineSettings,
-    table: MoleculeTable | None,
+    table: MoleculeTable,
     folder: Path,
-    cache: Path,
+    cache: Path | None,
     *,
     need_charges: bool = False,
 ) -> Baseline:
@@ -40,86 +43,103 @@ def open_baseline(
     With `need_charges`, a baseline that has no atomic charges borrows those of GFN2-xTB.
     """
     if settings.method == "column":
-        if table is None:
-            raise ValueError("a column baseline needs the table that holds it")
-        return _column(settings, table, _tblite(cache), need_charges)
+        return _column(settings, table, _tblite("gfn2-xtb", cache), need_charges)
     if settings.method == "ase":
         return _calculator(settings, table, folder, cache, need_charges)
-    if settings.method == "gfn2-xtb" and settings.program is None:
-        return _tblite(cache)
+    if not settings.runs_code:
+        return _tblite(settings.method, cache)
     gxtb = settings.method == "g-xtb"
     xtb, release = checked_program(
         settings.program or "xtb", folder, gxtb=gxtb, timeout_seconds=settings.timeout_seconds
     )
     # g-xTB reports the version of the xtb it was built from, so only its bytes tell it apart.
     release += f", build {file_digest(Path(xtb.program))[:8]}"
-    # Its energies change from build to build, so another build is another baseline.
-    name = "g-xTB" if gxtb else GFN2
+    name = NAMES[settings.method]
     key = fingerprint(settings.method, release if gxtb else "program")
     return Baseline(name, release, key, _store(xtb, name, cache, key, release))
 
 
-def _store(method: Method, name: str, cache: Path, key: str, release: str) -> Store:
-    return Store(method, name, cache / "baselines" / fingerprint(key, release))
+def open_electronic_structure(cache: Path | None) -> Store:
+    """GFN2-xTB with each atom's features in the place of its charge."""
+    label = f"{GFN2}'s electronic structure"
+    key = fingerprint("electronic structure", electronic.REVISION)
+    return _store(electronic.electronic_structure, label, cache, key, _tblite_release())
 
 
-def _tblite(cache: Path) -> Baseline:
-    key, release = fingerprint("gfn2-xtb"), f"tblite {version('tblite')}"
-    return Baseline(
-        GFN2, release, key, _store(partial(energy_and_charges, GFN2), GFN2, cache, key, release)
-    )
+def with_electronic_structure(
+    store: Store, molecules: Molecules, batch_map: BatchMap = in_this_process
+) -> tuple[Molecules, float]:
+    """Also its CPU seconds. A failure excludes nothing: no model may change the test set."""
+    features, seconds = np.full((len(molecules.numbers), electronic.WIDTH), np.nan), 0.0
+    for start, point in zip(molecules.offsets, store(molecules, batch_map), strict=False):
+        if not isinstance(point, str) and point.charges is not None:
+            atoms = point.charges.reshape(-1, electronic.WIDTH)
+            features[start : start + len(atoms)] = atoms
+            seconds += point.cpu_seconds
+    return replace(molecules, electronic=features), seconds
+
+
+def _store(method: Method, name: str, cache: Path | None, key: str, release: str) -> Store:
+    return Store(method, name, cache and cache / "baselines" / fingerprint(key, release))
+
+
+def _tblite_release() -> str:
+    return f"tblite {version('tblite')}"
+
+
+def _tblite(method: str, cache: Path | None) -> Baseline:
+    name, key, release = NAMES[method], fingerprint(method), _tblite_release()
+    store = _store(partial(energy_and_charges, name), name, cache, key, release)
+    return Baseline(name, release, key, store)
 
 
 def _calculator(
     settings: BaselineSettings,
-    table: MoleculeTable | None,
+    table: MoleculeTable,
     folder: Path,
-    cache: Path,
+    cache: Path | None,
     need_charges: bool,
 ) -> Baseline:
-    arguments = with_files(settings.arguments, folder, str)
-    code = own_code_digest(str(settings.calculator))
     key = fingerprint(
         settings.model_dump(exclude={"name"}, exclude_defaults=True),
         with_files(settings.arguments, folder, file_digest),
-        code,
     )
-    located = settings.model_copy(update={"arguments": arguments})
-    method = checked_calculator(located, key, table.molecules if table else None)
-    name = settings.name or str(settings.calculator).replace(":", ".").rpartition(".")[2]
-    release = f"code {code}" if code else package_version(str(settings.calculator))
+    located = settings.model_copy(update={"arguments": with_files(settings.arguments, folder, str)})
+    method = checked_calculator(located, key, table.molecules)
+    release = package_version(str(settings.calculator))
     return Baseline(
-        name,
+        settings.title,
         release,
         key,
-        _store(method, name, cache, key, release),
+        _store(method, settings.title, cache, key, release),
         has_charges=method.with_charges,
         need_charges=need_charges,
-        tight_binding=_tblite(cache),
+        tight_binding=_tblite("gfn2-xtb", cache),
     )
 
 
 def _column(
     settings: BaselineSettings, table: MoleculeTable, tight_binding: Baseline, need_charges: bool
 ) -> Baseline:
-    name, unit = str(settings.column), str(settings.unit or table.settings.unit)
+    name = str(settings.column)
+    unit = table.unit_of(name, settings.unit, "the baseline's `unit`")
     if name.lower() == table.settings.energy.lower():
         raise InputError(
             f"{table.source}: {name!r} is both the reference and the baseline. "
-            "Name the cheap method's energies with [baseline] column."
+            "Name the cheap method's energies with the baseline's `column`."
         )
-    stored = table.numbers(name, "[baseline] column")
-    remarks = precision_remarks(stored, unit, "baseline")
+    stored = table.numbers(name, "the baseline's `column`")
+    remarks = precision_remarks(stored, unit, settings.title)
     if settings.cpu_seconds_column:
-        cpu_seconds = table.numbers(settings.cpu_seconds_column, "[baseline] cpu_seconds_column")
+        cpu_seconds = table.numbers(settings.cpu_seconds_column, "`cpu_seconds_column`")
         usable = np.isfinite(cpu_seconds) & (cpu_seconds >= 0)
         table.refuse(np.isfinite(stored) & ~usable, f"no time in {settings.cpu_seconds_column!r}")
     else:
         cpu_seconds = np.zeros(len(stored))
-        remarks.append("The baseline came with the data. Its cost is unknown and counts as zero.")
+        remarks.append(f"{settings.title} came with the data. Its cost is unknown.")
     energy_kcal = stored * KCAL_PER[unit]
     return Baseline(
-        settings.name or name,
+        settings.title,
         None,
         fingerprint(hashlib.sha256(np.stack([energy_kcal, cpu_seconds]).data).hexdigest()),
         Column(table, energy_kcal, cpu_seconds),
@@ -127,5 +147,6 @@ def _column(
         need_charges=need_charges,
         tight_binding=tight_binding,
         column_unit=unit,
+        is_timed=bool(settings.cpu_seconds_column),
         remarks=tuple(remarks),
     )

@@ -14,7 +14,7 @@ import numpy as np
 from ase.data import chemical_symbols
 
 from headstart.errors import InputError
-from headstart.molecules.baselines.method import CalculationError
+from headstart.molecules.baselines.method import CalculationError, NotInstalledError
 from headstart.molecules.structures import Floats, Molecule
 from headstart.units import KCAL_PER_HARTREE
 from headstart.workers.batches import ONE_THREAD
@@ -106,27 +106,27 @@ def checked_program(
     method = "g-xTB" if gxtb else "GFN2-xTB"
     found = shutil.which(folder.absolute() / Path(name).expanduser() if "/" in name else name)
     if found is None:
-        raise InputError(
-            f"The program {name!r} for {method} was not found, or is not executable. Install it "
-            "as the manual's page on your own data says, and set [baseline] program to its path."
+        raise NotInstalledError(
+            f"the program {name!r} for {method} was not found, or is not executable. Install it "
+            "as the manual's page on baselines says, and set `program` to its path."
         )
     xtb = Xtb(str(Path(found).absolute()), gxtb, timeout_seconds)
     trial = replace(xtb, timeout_seconds=max(timeout_seconds, 60))
     try:
         output, _ = trial.run(WATER)
         if gxtb and "core increment energy" not in output:
-            raise InputError(
+            raise NotInstalledError(
                 f"{found}: is not g-xTB. The ordinary xtb ignores --gxtb and runs GFN2-xTB. Get "
-                "g-xTB from https://github.com/grimme-lab/g-xtb and set [baseline] program to its "
+                "g-xTB from https://github.com/grimme-lab/g-xtb and set `program` to its "
                 'path, or set method = "gfn2-xtb".'
             )
         hartree = trial(WATER)[0] / KCAL_PER_HARTREE
     except CalculationError as error:
-        raise InputError(f"{found}: fails on water: {error}. Check [baseline] program.") from None
+        raise InputError(f"{found}: fails on water: {error}. Check `program`.") from None
     if abs(hartree - _WATER_HARTREE[gxtb]) > 0.05:
         raise InputError(
             f"{found}: is not {method}: it gives {hartree:.4f} hartree for water, not "
-            f"{_WATER_HARTREE[gxtb]}. Check [baseline] program."
+            f"{_WATER_HARTREE[gxtb]}. Check `program`."
         )
     with suppress(CalculationError):
         trial.run(WATER, "--iterations", "3")

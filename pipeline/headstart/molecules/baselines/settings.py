@@ -8,8 +8,10 @@ from headstart.errors import suggest
 from headstart.molecules.settings import EnergyUnit
 from headstart.validation import Record
 
+NAMES = {"gfn2-xtb": "GFN2-xTB", "gfn1-xtb": "GFN1-xTB", "g-xtb": "g-xTB"}
 _KEYS_OF_METHOD = {
     "gfn2-xtb": ("program", "timeout_seconds"),
+    "gfn1-xtb": (),
     "g-xtb": ("program", "timeout_seconds"),
     "column": ("column", "unit", "cpu_seconds_column"),
     "ase": ("calculator", "arguments", "charge_argument", "multiplicity_argument"),
@@ -23,7 +25,7 @@ def _method_name(typed: str) -> str:
 
 
 class BaselineSettings(Record):
-    """The cheap method that the delta target learns on top of."""
+    """A cheap method that a target learns on top of."""
 
     method: Annotated[str, AfterValidator(_method_name)] = "gfn2-xtb"
     name: str | None = None
@@ -42,6 +44,17 @@ class BaselineSettings(Record):
     charge_argument: str | None = None
     """The calculator's argument for the total charge, if it does not read it from the atoms."""
     multiplicity_argument: str | None = None
+
+    @property
+    def title(self) -> str:
+        """What the page calls it. A built-in method cannot pass for another."""
+        source = self.column or str(self.calculator).replace(":", ".").rpartition(".")[2]
+        return NAMES.get(self.method) or self.name or source
+
+    @property
+    def runs_code(self) -> bool:
+        """Whether it names code of the user's choice, which may compute anything."""
+        return self.method in ("ase", "g-xtb") or self.program is not None
 
     @model_validator(mode="after")
     def _keys_fit_the_method(self) -> Self:

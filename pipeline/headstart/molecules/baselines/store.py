@@ -1,14 +1,17 @@
 """Single points on disk.
 
-Each writer adds whole files under names of its own and changes none, so the store needs no
-lock, on any file system, and a kill loses only the last few seconds.
+Each writer adds whole files under a name of its own and changes none, so the store needs no
+lock, on any file system, and a kill loses only the last few seconds. Nothing says what a writer's
+method really computed, so its results are used only once a few of them have come out again.
 """
 
 import hashlib
 import struct
 import time
 import uuid
+from collections import defaultdict
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
 from functools import partial
 from itertools import batched
 from pathlib import Path
@@ -19,6 +22,7 @@ import pyarrow.parquet as pq
 
 from headstart.files import atomic_write
 from headstart.molecules.baselines.method import Method, SinglePoint, single_points
+from headstart.molecules.baselines.witnesses import witnesses
 from headstart.molecules.structures import Molecule, Molecules
 from headstart.workers.batches import BatchMap, Crash
 
@@ -44,26 +48,40 @@ def _unpacked(record: bytes) -> SinglePoint:
     return SinglePoint(energy_kcal, cpu_seconds, charges)
 
 
+@dataclass
+class _Writer:
+    """What another process left."""
+
+    records: dict[bytes, bytes] = field(default_factory=dict)
+    confirmed: set[object] = field(default_factory=set)
+    """The kinds of structure for which one of its results has come out again."""
+
+
 class Store:
-    """The results of one method in one version.
+    """The results of one method. Without a folder, they last as long as the object.
 
     Failures are remembered only in memory: their cause may be the machine's, and mended.
     """
 
-    def __init__(self, method: Method, label: str, folder: Path) -> None:
+    def __init__(self, method: Method, label: str, folder: Path | None) -> None:
         self._method, self._label, self._folder = method, label, folder
+        self._name = uuid.uuid4().hex
         self._records: dict[bytes, bytes] = {}
         self._failures: dict[bytes, str] = {}
+        self._others: dict[str, _Writer] = defaultdict(_Writer)
         self._unwritten: list[bytes] = []
         self._files_read: set[Path] = set()
         self._written_at = time.monotonic()
 
     def missing(self, molecules: Molecules) -> int:
-        return len(self._lacking([_key(molecule) for molecule in molecules]))
+        lacking = self._lacking([_key(molecule) for molecule in molecules])
+        return len(lacking) - sum(map(len, self._offers(lacking).values()))
 
     def __call__(self, molecules: Molecules, batch_map: BatchMap) -> list[SinglePoint | str]:
         keys = [_key(molecule) for molecule in molecules]
-        rows = self._lacking(keys)
+        while offers := self._offers(self._lacking(keys)):
+            self._take_confirmed(molecules, keys, offers, batch_map)
+        rows = list(self._lacking(keys).values())
         # After a crash, its batch is tried one molecule at a time, and a lone one once more.
         for size in (int(np.clip(len(rows) // 32, *_BATCH_SIZES)), 1, 1):
             if not rows:
@@ -76,6 +94,22 @@ class Store:
         self._failures.update({keys[row]: f"it crashed ({crashes[row]})" for row in rows})
         return [self._failures.get(key) or _unpacked(self._records[key]) for key in keys]
 
+    def _calculated(
+        self,
+        molecules: Molecules,
+        batches: Sequence[Sequence[int]],
+        batch_map: BatchMap,
+        label: str,
+    ) -> Iterator[tuple[int, SinglePoint | str | Crash]]:
+        for index, result in batch_map(
+            partial(single_points, self._method),
+            (molecules.take(batch) for batch in batches),
+            label=label,
+            total=len(batches),
+        ):
+            for place, row in enumerate(batches[index]):
+                yield row, result if isinstance(result, Crash) else result[place]
+
     def _compute(
         self,
         molecules: Molecules,
@@ -84,47 +118,78 @@ class Store:
         batch_map: BatchMap,
     ) -> Iterator[tuple[int, str]]:
         """Keeps the results, and yields the rows whose worker died, with the cause."""
-        for index, result in batch_map(
-            partial(single_points, self._method),
-            (molecules.take(batch) for batch in batches),
-            label=self._label,
-            total=len(batches),
-        ):
-            if isinstance(result, Crash):
-                yield from ((row, result.cause) for row in batches[index])
-                continue
-            for row, point in zip(batches[index], result, strict=True):
-                if isinstance(point, str):
-                    self._failures[keys[row]] = point
-                else:
-                    self._records[keys[row]] = _packed(point)
-                    self._unwritten.append(keys[row])
+        for row, point in self._calculated(molecules, batches, batch_map, self._label):
+            if isinstance(point, Crash):
+                yield row, point.cause
+            elif isinstance(point, str):
+                self._failures[keys[row]] = point
+            else:
+                self._records[keys[row]] = _packed(point)
+                self._unwritten.append(keys[row])
             if time.monotonic() - self._written_at > _SECONDS_BETWEEN_WRITES:
                 self._write()
 
-    def _lacking(self, keys: Sequence[bytes]) -> list[int]:
+    def _take_confirmed(
+        self,
+        molecules: Molecules,
+        keys: Sequence[bytes],
+        offers: dict[str, list[int]],
+        batch_map: BatchMap,
+    ) -> None:
+        """Take each writer's results for these rows, or forget the writer."""
+        asked = {
+            name: witnesses(molecules, rows, self._others[name].confirmed)
+            for name, rows in offers.items()
+        }
+        batches = list(batched((row for rows in asked.values() for row in rows), _BATCH_SIZES[1]))
+        label = f"Checking the cache of {self._label}"
+        again = dict(self._calculated(molecules, batches, batch_map, label)) if batches else {}
+        for name, rows in offers.items():
+            records = self._others[name].records
+            verdicts = {
+                point.agrees_with(_unpacked(records[keys[row]]))
+                for row in asked[name]
+                if isinstance(point := again[row], SinglePoint)  # a time-out proves nothing
+            }
+            if verdicts == {True} or not asked[name]:
+                self._records.update((keys[row], records[keys[row]]) for row in rows)
+            else:
+                del self._others[name]
+
+    def _lacking(self, keys: Sequence[bytes]) -> dict[bytes, int]:
         """One row for each geometry that has no result yet."""
-        if any(key not in self._records and key not in self._failures for key in keys):
+        known = self._records, self._failures
+        return {
+            key: row for row, key in enumerate(keys) if key not in known[0] and key not in known[1]
+        }
+
+    def _offers(self, lacking: dict[bytes, int]) -> dict[str, list[int]]:
+        """For each other writer, the rows that it is the first to have."""
+        if lacking:
             self._read()
-        rows = {key: row for row, key in enumerate(keys) if key not in self._records}
-        return [row for key, row in rows.items() if key not in self._failures]
+        left = dict(lacking)
+        offers = {
+            name: sorted(left.pop(key) for key in writer.records.keys() & left.keys())
+            for name, writer in self._others.items()
+        }
+        return {name: rows for name, rows in offers.items() if rows}
 
     def _read(self) -> None:
-        for path in sorted(set(self._folder.glob("*.parquet")) - self._files_read):
+        files = set(self._folder.glob("*.parquet")) if self._folder else set()
+        for path in sorted(files - self._files_read):
             self._files_read.add(path)
             try:
-                with path.open("rb") as stream:
-                    table = pq.ParquetFile(stream, page_checksum_verification=True).read()
+                with pq.ParquetFile(path, page_checksum_verification=True) as file:
+                    table = file.read(use_threads=False)
                 records = zip(table["key"].to_pylist(), table["record"].to_pylist(), strict=True)
-            except (OSError, KeyError, pa.ArrowException):
+            except (OSError, KeyError, UnicodeError, pa.ArrowException):
                 continue  # damaged: its molecules are computed again
-            for key, record in records:
-                self._records.setdefault(key, record)
+            self._others[path.stem.partition("-")[0]].records.update(records)
 
     def _write(self) -> None:
         keys, self._unwritten, self._written_at = self._unwritten, [], time.monotonic()
-        if keys:
-            path = self._folder / f"{uuid.uuid4().hex}.parquet"
+        if keys and self._folder:
+            path = self._folder / f"{self._name}-{len(self._files_read)}.parquet"
             table = pa.table({"key": keys, "record": [self._records[key] for key in keys]})
             with atomic_write(path) as stream:
                 pq.write_table(

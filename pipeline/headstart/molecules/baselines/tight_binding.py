@@ -6,10 +6,11 @@ from tblite.exceptions import TBLiteRuntimeError, TBLiteValueError
 from tblite.interface import Calculator
 
 from headstart.molecules.baselines.method import CalculationError
+from headstart.molecules.baselines.settings import NAMES
 from headstart.molecules.structures import Floats, Molecule
 from headstart.units import ANGSTROM_PER_BOHR, KCAL_PER_HARTREE
 
-GFN2, GFN1 = "GFN2-xTB", "GFN1-xTB"
+GFN2 = NAMES["gfn2-xtb"]
 _LAST_ELEMENT = 86
 
 

@@ -47,7 +47,7 @@ def refuse_mass_failure(
     raise InputError(
         f"{dataset.source}: {baseline.name} fails on too many structures to go on: "
         f"{listing(dataset.molecules.ids[rows].tolist())}. The usual cause is: {cause}. "
-        "Mend that, or choose another [baseline]."
+        "Mend that, or choose another baseline."
     )
 
 

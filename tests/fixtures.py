@@ -1,9 +1,13 @@
+"""Fixtures that several folders of tests share."""
+
+import shutil
 import tomllib
 
 import pytest
 
 from headstart.models.registry import model_class
 from tests.manual import code_blocks
+from tests.study.small import run, small_study
 
 TROUBLE = '''
 import os, signal
@@ -23,7 +27,7 @@ class Trouble(PairModel):
             case "nan":
                 return super().forward(batch) * float("nan")
             case "bug":
-                raise KeyError("a bug")
+                raise KeyError(os.environ.get("TROUBLE_TEXT", "a bug"))
         return super().forward(batch)
 '''
 
@@ -48,3 +52,15 @@ def plugin(tmp_path_factory):
         patch.setenv("PYTHONPATH", str(folder))
         yield
     model_class.cache_clear()
+
+
+@pytest.fixture(scope="module")
+def finished(plugin, tmp_path_factory):
+    study = small_study(tmp_path_factory.mktemp("finished"))
+    return study, run(study)
+
+
+@pytest.fixture
+def copy(finished, tmp_path):
+    shutil.copytree(finished[0].parent, tmp_path / "copy")
+    return tmp_path / "copy" / "study.toml"

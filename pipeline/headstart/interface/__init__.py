@@ -1,0 +1,1 @@
+"""What `import headstart` offers. The commands are a thin layer on it."""

@@ -1,0 +1,1 @@
+"""Trained models, and total energies of new molecules from them."""

@@ -1,0 +1,22 @@
+"""A fingerprint of all that a study is made from, which is quick to take."""
+
+from importlib.metadata import version
+from pathlib import Path
+
+from headstart.files import file_digest, fingerprint
+from headstart.molecules.readers.source import locate
+from headstart.study.file import Study
+
+REVISION = 1
+"""Raise it when the same files would be read, split or described in another way."""
+
+
+def inputs_fingerprint(study: Study) -> str | None:
+    """None where a baseline runs the user's code: only computing shows whether that changed."""
+    data, folder = study.data, study.file.parent
+    if data.molecules is None or any(each.runs_code for each in study.all_baselines.values()):
+        return None
+    reactions = data.reactions and file_digest(folder / Path(data.reactions).expanduser())
+    libraries = [version(name) for name in ("headstart", "ase", "rdkit", "tblite")]
+    molecules = locate(data.molecules, folder, data.table).digests()
+    return fingerprint(REVISION, study.fingerprint, molecules, reactions, libraries)
