@@ -52,9 +52,9 @@ class Projection:
     def blocks_met(self, molecules: Molecules, sampled: Mask) -> Mask:
         """For each element, the blocks that its sampled molecules can fill."""
         kept = np.zeros_like(self.kept)
-        for row in np.flatnonzero(sampled.any(axis=0)):
+        for row in np.flatnonzero(sampled.any(axis=0)).tolist():
             blocks = self._blocks(np.searchsorted(self.elements, molecules[row].numbers))
-            kept[np.ix_(sampled[:, row], blocks)] = True
+            kept[np.flatnonzero(sampled[:, row])[:, None], blocks] = True
         return kept
 
     def fit(self, molecules: Molecules, count: int) -> Singles:

@@ -34,7 +34,7 @@ class Ridge:
                 self._right += targets[done : done + len(block)] @ block
                 done += len(block)
         self._diagonal = self._gram.diagonal().copy()
-        self._unit = self._diagonal.sum() / len(targets)
+        self.mean_diagonal = self._diagonal.sum() / len(targets)
 
     def weights(self, penalty: float) -> Floats | None:
         """None if the system is singular. `penalty` is a share of the kernel's mean diagonal."""
@@ -42,7 +42,7 @@ class Ridge:
         gram = self._gram
         for column in range(len(gram)):
             gram[column + 1 :, column] = gram[column, column + 1 :]
-        np.fill_diagonal(gram, self._diagonal + penalty * self._unit)
+        np.fill_diagonal(gram, self._diagonal + penalty * self.mean_diagonal)
         factor, failed = lapack.dpotrf(gram, lower=True, overwrite_a=True, clean=False)
         if failed:
             return None
