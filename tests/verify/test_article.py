@@ -259,7 +259,8 @@ def test_html_is_read_in_the_charset_that_it_declares(folder, charset):
 def test_a_word_file_from_pandoc_is_a_copy(folder):
     formula = r"$$\mathrm{MAE} = \frac{1}{N} \sum_{i=1}^{N} |E_i - \hat E_i|$$"
     source = (
-        f"---\ntitle: A paper\n---\n\n# Errors\n\nIt reaches {A} kcal mol<sup>−1</sup>.[^a] "
+        "---\ntitle: A paper\nauthor: [One, Two]\ndate: 2020-01-02\nabstract: In short.\n---\n\n"
+        f"# Errors\n\nIt reaches {A} kcal mol<sup>−1</sup>.[^a] "
         f"So $\\epsilon = {A}$.\n\n{formula}\n\n| Model | Error |\n|---|---|\n| One | {B} |\n\n"
         f"1. An item\n2. Another\n\n[^a]: Against {B}.\n"
     )

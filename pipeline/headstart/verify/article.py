@@ -20,7 +20,6 @@ from headstart.verify.formats import (
     front_matter_of,
     line_finder,
     read_article,
-    shown_values,
 )
 from headstart.verify.matching import (
     Found,
@@ -106,7 +105,7 @@ def _source(
     text = read_text(path)
     bound = bind(text, index, shown(path))
     html = project.convert(bound.markdown) if project else _to_html(bound)
-    meta = asides(shown_values({**front_matter_of(text), **bound.meta}))
+    meta = asides(_texts({**front_matter_of(text), **bound.meta}))
     faults = [Finding("article", *fault.place, fault.message) for fault in bound.faults]
     html = meta + bound.expand(html, project.cache if project else None)
     found = sentences(html, bound.values)
@@ -115,6 +114,13 @@ def _source(
         known = {sentence.wording for sentence in found}
         found += [each for each in sentences(pasted, bound.values) if each.wording not in known]
     return found, faults
+
+
+def _texts(value: object) -> list[object]:
+    """Pandoc prints more of a front matter than a site does: authors, a date, `Abstract`."""
+    if isinstance(value, dict):
+        return [*value, *_texts(list(value.values()))]
+    return [text for item in value for text in _texts(item)] if isinstance(value, list) else [value]
 
 
 def _to_html(bound: Bound) -> str:

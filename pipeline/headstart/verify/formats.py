@@ -4,7 +4,7 @@ import re
 import string
 import tomllib
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable
 from contextlib import suppress
 from html import escape
 from pathlib import Path
@@ -68,10 +68,6 @@ def front_matter_of(markdown: str) -> dict[str, object]:
     return get_data(markdown)[1] if markdown.startswith("---") else {}
 
 
-def shown_values(front_matter: Mapping[str, object]) -> list[object]:
-    return [front_matter[key] for key in SHOWN_KEYS if front_matter.get(key)]
-
-
 def line_finder(raw: str, reading: Reading) -> Callable[[int], int | None]:
     """Conversion forgets lines. But the third `error` that is read is the third in the file."""
     lines = defaultdict(list)
@@ -107,7 +103,7 @@ def _markdown_to_html(copy: str) -> str:
     converter.parser.blockprocessors.deregister("code")  # pasted prose is often indented
     converter.ESCAPED_CHARS = list(string.punctuation)  # as in CommonMark and pandoc
     text = "".join(map(_as_markdown, source_tokens(body)))
-    return asides(shown_values(front_matter)) + converter.convert(text)
+    return asides(filter(None, map(front_matter.get, SHOWN_KEYS))) + converter.convert(text)
 
 
 def _as_markdown(piece: Token) -> str:
