@@ -5,39 +5,14 @@ import pytest
 from headstart.errors import InputError
 from headstart.importing.joining import import_table
 from headstart.results.file import read_results, write_results
+from headstart.results.schema import Results
 from headstart.study.file import read_study
+from tests.conftest import ROOT
 from tests.synthetic import synthetic_results
 
 HEADER = "model,target,train_size,mae,reference_mae\n"
 FIRST = HEADER + "a,direct,100,5.5,20.31\na,delta,100,2.5,10.2\n"
 STUDY = 'title = "Ours"\n[data]\nlevel = "PBE0"\n[models.a]\nname = "Net A"\n'
-
-
-@pytest.fixture
-def output(tmp_path):
-    return tmp_path / "data" / "results.parquet"
-
-
-@pytest.fixture
-def bring(tmp_path, output):
-    def bring(table, study=None, **options):
-        (tmp_path / "runs.csv").write_text(table)
-        (tmp_path / "study.toml").write_text(study or "")
-        spec = read_study(tmp_path / "study.toml") if study else None
-        return import_table(tmp_path / "runs.csv", output, spec, **options)
-
-    return bring
-
-
-@pytest.fixture
-def refused(bring, output):
-    def refused(cause, *args, **options):
-        before = output.read_bytes()
-        with pytest.raises(InputError, match=cause):
-            bring(*args, **options)
-        assert output.read_bytes() == before
-
-    return refused
 
 
 def test_a_table_with_references_and_costs(bring, output):
@@ -61,7 +36,7 @@ def test_units_failures_and_unused_columns(bring):
     done = bring("model,target,train_size,mae (eV),status,gpu\na,delta,1,1,,x\na,delta,2,,Failed,x")
     assert done.results.finished[0].mae == pytest.approx(23.0605, abs=1e-4)
     assert [run.train_size for run in done.results.failed] == [2]
-    assert done.ignored_columns == ("gpu",)
+    assert done.table.ignored == ("gpu",)
 
 
 def test_a_column_of_units_is_applied_to_every_error(bring):
@@ -119,6 +94,13 @@ def test_a_study_file_supplies_names_and_invents_no_methods(bring):
         ("", "# errors in kJ mol-1\na,delta,1,1", "mentions kJ/mol"),
         (",device,core_hours", "a,delta,1,1,cuda,3", "charged by its `device_seconds`"),
         (",device_seconds", "a,delta,1,1,3", "Write `cuda`"),
+        (",labels", "a,delta,100,1,99", "'labels': is below train_size"),
+        (",label_cpu_seconds", "a,delta,100,1,-1", "label_cpu_seconds: Input should be greater"),
+        (",status", "a,delta,1,1,finshed", "Did you mean 'finished'"),
+        (",state", "a,delta,1,1,finished\na,delta,2,1,exploded", "line 3, column 'state'"),
+        (",state", "a,delta,1,1,running", "no run that has ended"),
+        (",seed", "a,delta,1,1,#N/A", "column 'seed': holds the error"),
+        (",baseline", "a,delta,1,1,PM6\na,delta,2,1,AM1", r"\[baselines.NAME\]"),
         (",variant", "a,delta,1,1,wide", r"\[\[controls\]\]"),
     ],
 )
@@ -167,8 +149,8 @@ def test_a_study_file_rewrites_no_method_of_existing_runs(bring, refused):
     study = f"{STUDY}{deviation}{control}settings = {{ x = 1 }}\n"
     before = bring(table, study).results.description
     more = HEADER + "a,delta,500,0.5,\n"
-    refused("the deviation of a", more, study.replace(deviation, ""))
-    refused("the deviation of b", more, study + deviation.replace(".a.", ".b."))
+    refused("the settings of a", more, study.replace(deviation, ""))
+    refused("the settings of b", more, study + deviation.replace(".a.", ".b."))
     refused("the control c", more, study.replace("x = 1", "x = 2"), same_study=True)
     after = bring(more, 'title = "Ours"\n').results.description
     assert (after.models, after.controls) == (before.models, before.controls)
@@ -215,3 +197,105 @@ def test_a_results_file_is_not_a_table(output, tmp_path):
     write_results(output, synthetic_results(models=1, seeds=(0,)))
     with pytest.raises(InputError, match="headstart merge"):
         import_table(output, tmp_path / "other.parquet")
+
+
+@pytest.mark.parametrize("study", [None, STUDY])
+@pytest.mark.parametrize(
+    ("slip", "run"), [("a,delta,2000", "a/delta/2000/0"), ("aa,delta,200", "aa/delta/200/0")]
+)
+def test_a_mistyped_row_is_named_and_can_be_pruned(bring, output, study, slip, run):
+    mistyped = bring(f"{FIRST}{slip},2,\n", study).results
+    corrected = FIRST + "a,delta,200,2,\n"
+    kept = bring(corrected, study)
+    assert f"not in this table: {run}. --prune" in "".join(kept.remarks(output))
+    assert (len(read_results(output).runs), kept.copy) == (4, None)
+
+    before = read_results(output)
+    pruned = bring(corrected, study, prune=True)
+    assert read_results(pruned.copy) == before != mistyped
+    assert f"Removed {run}." in "".join(pruned.remarks(output))
+    after = output.read_bytes()
+    assert bring(corrected, study, prune=True).copy is None
+    output.unlink()
+    bring(corrected, study)
+    assert output.read_bytes() == after
+
+
+def test_another_study_prunes_nothing(bring, refused, output):
+    bring(FIRST)
+    refused("nothing shows", HEADER + "b,direct,100,4,\n", prune=True)
+    assert list(output.parent.iterdir()) == [output]
+
+
+def test_a_further_baseline_is_a_target_once_it_is_declared(bring, refused):
+    bring(FIRST, STUDY)
+    table = "model,target,train_size,mae,baseline\na,GFN1,100,3,GFN1-xTB\na,delta,200,2,PM6\n"
+    refused(r"declare \[baselines.GFN1\] in a study file, and pass", table, STUDY)
+    declared = STUDY + "[baselines.gfn1]\n"
+    results = bring(table, declared).results
+    assert {run.target for run in results.runs} == {"direct", "delta", "gfn1"}
+    names = [results.description.baseline_of(target).name for target in ("delta", "gfn1")]
+    assert names == ["PM6", "GFN1-xTB"]
+
+    more = bring(FIRST + "a,gfn1,200,2.5,\n", declared).results
+    assert more.description.baselines == results.description.baselines
+    assert bring(FIRST + "a,gfn1,400,2,\n").added == 1  # the file declares it by now
+    refused("Did you mean 'gfn1'", FIRST + "a,gnf1,400,2,\n", declared)
+    refused(r"the baseline gfn1 \(GFN1-xTB against AM1", FIRST, declared + 'name = "AM1"\n')
+
+
+def test_all_that_the_study_file_states_reaches_the_file(bring, tmp_path):
+    study = (
+        '[citation]\nlicence = "CC0"\n[data]\nlabel_cpu_seconds = 600\ncredit = "Ours"\n'
+        '[models.wide]\nbase = "a"\nsettings = { features = 512 }\n'
+    )
+    table = "model,target,train_size,mae,labels,label_cpu_seconds\n"
+    table += "a,delta,100,1,150,9e4\nwide,delta,100,2,,"
+    bring(table)
+    results = bring(table, study).results
+    description, run = results.description, results.runs[0]
+    assert (run.labels, run.label_cpu_seconds) == (150, 90_000)
+    assert (description.citation.licence, description.data.label_cpu_seconds) == ("CC0", 600)
+    assert (description.models[0].base, description.models[0].settings) == ("a", {"features": 512})
+    assert description.study_fingerprint == read_study(tmp_path / "study.toml").fingerprint
+
+    assert bring(table).results.description == description
+    edited = bring(table, study.replace('credit = "Ours"', "")).results.description
+    assert edited.data.credit is None
+    assert edited.study_fingerprint not in (None, description.study_fingerprint)
+
+
+def test_a_base_is_a_model_of_the_table_or_an_installed_one(bring):
+    with pytest.raises(InputError, match=r"no model 'shnet'\. Did you mean 'schnet'"):
+        bring(FIRST, '[models.a]\nbase = "shnet"\n')
+    assert bring(FIRST, '[models.a]\nbase = "schnet"\n').added == 2
+
+
+def test_a_model_keeps_its_colour_whatever_the_order_of_the_next_table(bring):
+    bring(FIRST + "b,delta,100,3,\n", 'title = "Ours"')
+    models = bring(
+        HEADER + "c,delta,9,3,\nb,delta,9,3,", 'title = "Ours"'
+    ).results.description.models
+    assert [model.id for model in models] == ["a", "b", "c"]
+
+
+def test_a_released_file_is_extended_and_loses_its_failure_texts(bring, output):
+    output.parent.mkdir()
+    output.write_bytes((ROOT / "tests" / "importing" / "format-1.parquet").read_bytes())
+    before = read_results(output)
+    assert "/home/someone" in before.failed[0].failure
+    done = bring(FIRST + "a,delta,400,1.5,\n")
+    assert (done.added, done.replaced, done.unchanged) == (1, 0, 2)
+    after = read_results(output)
+    assert after.finished[:1] + after.finished[2:] == before.finished
+    assert [run.failure for run in after.failed] == ["It ran out of memory."]
+
+
+def test_a_file_that_holds_only_a_plan_takes_any_table(bring, output):
+    write_results(output, Results(bring(FIRST, STUDY).results.description, ()))
+    assert bring(HEADER + "b,direct,100,4,\n").added == 1
+
+
+def test_what_verify_would_refuse_is_said_at_once(bring, output):
+    assert "will object" not in "".join(bring(FIRST).remarks(output))
+    assert "their reference_mae" in "".join(bring(FIRST + "b,delta,100,2,30\n").remarks(output))

@@ -76,7 +76,7 @@ def find_header(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sheet, l
     if len(found) > 1 and found[0][0].name:
         raise InputError(
             f"{path}: the sheets {listing([repr(each.name) for each, _ in found])} each hold "
-            "such a table. Choose one with --sheet."
+            "such a table. Choose one with --sheet, or save it as a file of its own."
         )
     if faults:
         raise InputError(faults[0])
