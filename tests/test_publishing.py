@@ -2,6 +2,10 @@
 
 import re
 import shlex
+import signal
+import subprocess
+import sys
+import urllib.request
 from pathlib import Path
 
 import pandas as pd
@@ -54,6 +58,61 @@ def test_import_says_what_it_did():
     assert "2 added, 0 replaced, 0 unchanged" in headstart("import", "runs.csv").stdout
     assert "0 added, 0 replaced, 2 unchanged" in headstart("import", "runs.csv").stdout
     assert "2 runs finished" in headstart("verify").stdout
+
+
+def test_import_finds_the_study_from_a_subfolder(monkeypatch):
+    headstart("init", "study", "--from", "runs.csv")
+    Path("runs.csv").write_text(TABLE.replace("b,direct,100", "b,direct,200"))
+    monkeypatch.chdir("study/site")
+    done = headstart("import", "../../runs.csv", "--prune")
+    assert "1 added, 0 replaced, 1 unchanged; 2 in all.\nRemoved b/direct/100/0." in done.stdout
+    assert not Path("data").exists()
+
+
+def test_verify_notices_an_edit_of_the_study_file_that_init_wrote(monkeypatch):
+    headstart("init", "study", "--from", "runs.csv")
+    monkeypatch.chdir("study")
+    assert faults() == []
+    study = Path("data/study.toml")
+    study.write_text(study.read_text().replace("# licence", "licence"))
+    assert "study.toml" in headstart("verify").stdout
+    headstart("import", "../runs.csv", "--study", study)
+    assert "study.toml" not in messages()
+
+
+def test_no_step_leans_on_the_systems_encoding_or_line_ends(tmp_path):
+    """Windows has other defaults for both."""
+    Path("runs.csv").write_bytes(TABLE.replace(",b,", ",Δ-网,").replace("\n", "\r\n").encode())
+    foreign = {"LC_ALL": "C", "PYTHONUTF8": "0", "PYTHONCOERCECLOCALE": "0"}
+    foreign |= {"PYTHONIOENCODING": "cp1252"}
+    module("headstart", "init", "study", "--from", "runs.csv", env=foreign)
+    study = tmp_path / "study"
+    for path in [*study.rglob("*.md"), *study.rglob("*.toml"), study / "mkdocs.yml"]:
+        path.write_bytes(path.read_bytes().replace(b"\n", b"\r\n"))
+    Path("more.csv").write_text("model,target,train_size,mae\nc,delta,100,2\n")
+    more = ("import", "../more.csv", "--study", "data/study.toml", "--same-study")
+    assert "not in this table" in module("headstart", *more, cwd=study, env=foreign)
+    module("mkdocs", "build", "--strict", cwd=study, env=foreign)
+    assert "Verified" in module("headstart", "verify", cwd=study, env=foreign)
+    assert "Δ-网" in (study / "build" / "index.html").read_text("utf-8")
+
+
+def test_the_readme_leads_to_the_manual():
+    headstart("init", "study", "--from", "runs.csv")
+    page = re.search(r"`headstart manual ([\w-]+)`", Path("study/README.md").read_text())[1]
+    assert headstart("manual", page).stdout == (ROOT / f"site/manual/{page}.md").read_text()
+
+    command = [sys.executable, "-m", "headstart", "manual"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            line = next(line for line in server.stdout if "http" in line)
+            direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+            with direct.open(re.search(r"http://127\.0\.0\.1\S+", line)[0] + "own-results/") as got:
+                assert "Your own results" in got.read().decode()
+        finally:
+            server.send_signal(signal.SIGINT)
+            server.wait(60)
+    assert server.returncode == 0
 
 
 def edit(path, change=lambda table: table, metadata=lambda text: text):
@@ -128,6 +187,11 @@ def test_every_fault_of_the_file_is_listed():
         "init runs.csv",
         "init runs.csv/new --from runs.csv",
         "init new --sheet x",
+        "init new --unit eV",
+        "init new --data runs.csv --from runs.csv",
+        "init new --data absent.xyz",
+        "init new --data runs.csv --set unit",
+        "manual ../../README",
         "diff a b",
     ],
 )

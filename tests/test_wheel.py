@@ -3,7 +3,6 @@
 import shutil
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
 import yaml
@@ -34,9 +33,9 @@ def run(environment, command, cwd):
     return program(environment / "bin" / name, *arguments, cwd=cwd, env={"PYTHONPATH": ""})
 
 
-def reinstall(uv, environment, requirement, cwd):
+def reinstall(uv, environment, arguments, cwd):
     options = ("--python", environment, "--no-deps", "--reinstall")
-    program(uv, "pip", "install", *options, requirement, cwd=cwd)
+    program(uv, "pip", "install", *options, *arguments, cwd=cwd)
 
 
 def test_the_example_builds_and_its_workflow_installs_a_working_copy(uv, environment, tmp_path):
@@ -46,25 +45,62 @@ def test_the_example_builds_and_its_workflow_installs_a_working_copy(uv, environ
     run(environment, "mkdocs build --strict", study)
 
     workflow = yaml.safe_load((study / ".github" / "workflows" / "pages.yml").read_text())
-    reinstall(uv, environment, workflow["env"]["HEADSTART"], study)
+    reinstall(uv, environment, [workflow["env"]["HEADSTART"]], study)
     assert "ok      build:" in run(environment, "headstart verify --build build", study)
 
 
-def test_an_install_from_a_git_url_holds_the_example(uv, environment, tmp_path):
-    git, clone = require_program("git"), tmp_path / "clone"
-    for name in ("data", "pipeline", "site", "templates", ".github"):
-        ignored = shutil.ignore_patterns("__pycache__", ".headstart")
-        shutil.copytree(ROOT / name, clone / name, symlinks=True, ignore=ignored)
-    for name in ("README.md", "mkdocs.yml", "pyproject.toml", ".gitignore"):
-        shutil.copy(ROOT / name, clone)
+@pytest.fixture(scope="module")
+def repository(tmp_path_factory):
+    """The working tree, committed."""
+    git, copy = require_program("git"), tmp_path_factory.mktemp("repository")
+    listed = program(git, "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in (name for name in listed.split("\0") if (ROOT / name).is_file()):
+        (copy / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, copy / name, follow_symlinks=False)
     author = ("-c", "user.name=Test", "-c", "user.email=test@example.org")
     for arguments in (["init"], ["add", "."], [*author, "commit", "--message", "Copy"]):
-        program(git, *arguments, cwd=clone)
+        program(git, *arguments, cwd=copy)
+    return copy
 
-    reinstall(uv, environment, f"headstart @ git+{clone.as_uri()}", tmp_path)
+
+def zip_download(uv, repository, folder):
+    program("git", "archive", "--output", folder / "main.zip", "HEAD", cwd=repository)
+    shutil.unpack_archive(folder / "main.zip", folder / "main")
+    return [folder / "main"]
+
+
+def windows_clone(uv, repository, folder):
+    defaults = ("--config", "core.symlinks=false", "--config", "core.autocrlf=true")
+    program("git", "clone", *defaults, repository, folder / "clone")
+    assert b"\r\n" in (folder / "clone" / "mkdocs.yml").read_bytes()
+    return [folder / "clone"]
+
+
+def git_address(uv, repository, folder):
+    return [f"headstart @ git+{repository.as_uri()}"]
+
+
+def source_archive(uv, repository, folder):
+    program(uv, "build", "--python", sys.executable, "--sdist", "--out-dir", folder, repository)
+    return list(folder.glob("*.tar.gz"))
+
+
+def editable(uv, repository, folder):
+    return ["--editable", repository]
+
+
+@pytest.mark.parametrize(
+    "way", [zip_download, windows_clone, git_address, source_archive, editable]
+)
+def test_each_way_of_installing_gives_a_whole_headstart(uv, environment, repository, tmp_path, way):
+    reinstall(uv, environment, way(uv, repository, tmp_path), tmp_path)
     run(environment, "headstart init study", tmp_path)
-    assert "Verified." in run(environment, "headstart verify", tmp_path / "study")
-    assert str(clone) not in Path(tmp_path, "study/.github/workflows/pages.yml").read_text()
+    study = tmp_path / "study"
+    run(environment, "mkdocs build --strict", study)
+    assert "Verified" in run(environment, "headstart verify --build build", study)
+    assert "# Your own data" in run(environment, "headstart manual own-data", study)
+    assert str(tmp_path.parent) not in (study / ".github/workflows/pages.yml").read_text()
+    assert "manual/" not in (study / "mkdocs.yml").read_text()
 
 
 def test_running_a_study_asks_for_the_extra_and_works_with_it(uv, environment, tmp_path):

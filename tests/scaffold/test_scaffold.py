@@ -10,7 +10,7 @@ from headstart.report.binding.bind import bind
 from headstart.report.markup import plain_text
 from headstart.report.points import load_index
 from headstart.results.file import write_results
-from headstart.scaffold.article import starter_article
+from headstart.scaffold.beginnings import from_example, from_runs
 from headstart.scaffold.folder import create_folder
 from headstart.scaffold.installation import public_requirement
 from headstart.study.file import read_study
@@ -27,7 +27,7 @@ COMMIT = {"vcs_info": {"vcs": "git", "commit_id": "abc123", "requested_revision"
 def start(tmp_path):
     def start(rows="a,delta,10,1,"):
         (tmp_path / "runs.csv").write_text(HEADER + rows)
-        create_folder(tmp_path / "new", tmp_path / "runs.csv", article=starter_article)
+        create_folder(tmp_path / "new", from_runs(tmp_path, tmp_path / "runs.csv", None, None))
         return tmp_path / "new"
 
     return start
@@ -39,18 +39,18 @@ def contents(folder):
 
 def test_a_results_file_is_taken_whole(tmp_path):
     write_results(tmp_path / "mine.parquet", synthetic_results())
-    create_folder(tmp_path / "new", tmp_path / "mine.parquet", article=starter_article)
+    create_folder(tmp_path / "new", from_runs(tmp_path, tmp_path / "mine.parquet", None, None))
     taken = tmp_path / "new" / "data" / "results.parquet"
     assert taken.read_bytes() == (tmp_path / "mine.parquet").read_bytes()
     assert not bind((tmp_path / "new/site/index.md").read_text(), load_index(taken)).faults
 
 
 def test_the_example_is_the_repositorys_own(tmp_path):
-    create_folder(tmp_path, article=starter_article)
+    create_folder(tmp_path, from_example())
     data = ("study.toml", "molecules.parquet", "results.parquet", "README.md")
     for name in ("site/index.md", "site/results.md", *(f"data/{name}" for name in data)):
-        assert not (tmp_path / name).is_symlink()
         assert (tmp_path / name).read_bytes() == (ROOT / name).read_bytes()
+    assert not [path for path in tmp_path.rglob("*") if path.is_symlink()]
     assert "manual/" not in (tmp_path / "mkdocs.yml").read_text()
 
 
@@ -105,6 +105,54 @@ def test_a_new_repository_keeps_its_readme(start, tmp_path):
     (tmp_path / "new").mkdir()
     (tmp_path / "new" / "README.md").write_text("mine")
     assert (start() / "README.md").read_text() == "mine"
+
+
+PRIVATE = [
+    *("set.xyz", "energies.csv", "shards/a/b.parquet", "frames", "notes/ids.md", ".cache/x/y.js"),
+    *("data/molecules.parquet", "data/set.HDF5", "data/energies.xlsx", "data/logs/a.log"),
+    *("data/.headstart/m.toml", "data/results.before-1.parquet", "data/results_dft.parquet"),
+    *("site/set.sdf", "site/deep/t.json", ".github/set.npz", ".venv/a.py", "build/index.html"),
+]
+
+
+@pytest.mark.parametrize("theirs", [None, "/site\n*.log\n!*.csv"])
+def test_git_takes_the_study_and_none_of_the_users_data(start, tmp_path, theirs):
+    git, folder = require_program("git"), tmp_path / "new"
+    folder.mkdir()
+    if theirs:
+        (folder / ".gitignore").write_text(theirs)
+    ours = {path.relative_to(folder).as_posix() for path in contents(start())}
+    written = ["data/bindings.toml", "data/calculator.py", "site/more/page.md", "site/more/a.png"]
+    for name in (*PRIVATE, *written):
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_text("x")
+    program(git, "init", cwd=folder)
+    program(git, "add", ".", cwd=folder)
+    assert set(program(git, "ls-files", cwd=folder).split()) == {*ours, *written}
+    assert (folder / ".gitignore").read_text().startswith(theirs or "# Git")
+
+
+def test_the_same_folder_can_be_made_twice(start):
+    assert contents(start()) == contents(start())
+
+
+def test_the_repository_has_no_symbolic_link():
+    git = require_program("git")
+    names = program(git, "ls-files", "-z", cwd=ROOT).split("\0")
+    assert "pyproject.toml" in names
+    assert not [name for name in names if name and (ROOT / name).is_symlink()]
+
+
+def test_the_starter_is_true_of_a_further_baseline(tmp_path):
+    (tmp_path / "runs.csv").write_text(f"{HEADER}a,direct,10,2,\na,delta,10,3,\na,pm6,10,1,")
+    (tmp_path / "study.toml").write_text("[baselines.pm6]")
+    new = tmp_path / "new"
+    create_folder(new, from_runs(new, tmp_path / "runs.csv", tmp_path / "study.toml", None))
+    bound = bind((new / "site/index.md").read_text(), load_index(new / "data/results.parquet"))
+    text = plain_text(bound.markdown)
+    assert not bound.faults
+    assert "head start of pm6, the lowest mean absolute error is 1.00" in text
+    assert "No result with the head start" not in text
 
 
 def test_a_bad_table_makes_no_folder(start, tmp_path):

@@ -1,117 +1,65 @@
-"""`headstart init`: a new study folder, with the example or with a user's own runs."""
+"""`headstart init`: writing a new study folder."""
 
-import html
-import json
 import os
 import re
-import tempfile
-from collections.abc import Callable
+from collections.abc import Iterable
 from importlib.metadata import distribution
 from pathlib import Path
 
 from headstart.errors import InputError, listing
 from headstart.files import atomic_write
-from headstart.importing.joining import import_table
-from headstart.paths import RESULTS, SHIPPED, TEMPLATES
-from headstart.results.description import Description
-from headstart.results.file import is_results_file, read_results
-from headstart.results.schema import Results
+from headstart.paths import SHIPPED, SITE_CONFIG
+from headstart.report.building.naming import UNNAMED
+from headstart.scaffold.beginnings import Beginning, Files
 from headstart.scaffold.installation import WORKFLOW, public_requirement, repacked_wheel
-from headstart.study.file import read_study
+from headstart.scaffold.study_file import STARTER, literal
 
-STARTER = TEMPLATES / "starter"
-
-_RESULTS = RESULTS.as_posix()
-# A new repository often has these already, and the site builds without ours.
-_DISPENSABLE = ("README.md", ".gitignore")
-
-Files = dict[str, bytes]
+# A new repository often has these already.
+_README, _IGNORE = Path("README.md"), Path(".gitignore")
+_RESULTS_PAGE = Path("site/results.md")
 
 
-def create_folder(
-    folder: Path,
-    table: Path | None = None,
-    study: Path | None = None,
-    *,
-    article: Callable[[Results], str],
-    sheet: str | None = None,
-    bundle: bool = False,
-) -> list[str]:
-    """Write the study into `folder` and say what was done. No existing file is changed.
-
-    `article` writes the first article about a user's own runs.
-    """
-    if table:
-        files, results, remarks = _own_study(folder, table, study, sheet)
-        files["site/index.md"], description = article(results).encode(), results.description
-    else:
-        files, description, remarks = _example()
+def create_folder(folder: Path, beginning: Beginning, *, bundle: bool = False) -> list[str]:
+    """Write the study into `folder` and say what was done. No existing file is replaced."""
     installation, origin = _installation(bundle)
-    files |= installation | {
-        "mkdocs.yml": _mkdocs_config(description.title),
-        "site/results.md": (SHIPPED / "site/results.md").read_bytes(),
-        "README.md": (STARTER / "README.md").read_bytes(),
-        ".gitignore": (STARTER / "gitignore").read_bytes(),
+    files = beginning.files | installation
+    files |= {
+        SITE_CONFIG: _mkdocs_config(),
+        _RESULTS_PAGE: (SHIPPED / _RESULTS_PAGE).read_bytes(),
+        _README: (STARTER / "README.md").read_bytes(),
     }
+    kept = [name for name in files if name == _README or _holds(folder / name, files[name])]
+    kept = [name for name in kept if os.path.lexists(folder / name)]
+    files = {name: data for name, data in files.items() if name not in kept}
+    check_free(folder, files)
 
-    taken = [name for name in files if os.path.lexists(folder / name)]
-    kept = [
-        name for name in taken if name in _DISPENSABLE or _holds(folder / name, files.get(name))
-    ]
-    if clashes := [name for name in taken if name not in kept]:
+    remarks = [f"Made {folder}.", *beginning.remarks, origin]
+    if _README in kept:
+        remarks.append(f"Kept your {_README}. `headstart manual` opens the manual.")
+    rules = (STARTER / "gitignore").read_text("utf-8").encode()
+    theirs = (folder / _IGNORE).read_bytes() if (folder / _IGNORE).is_file() else b""
+    if rules not in theirs:
+        files[_IGNORE] = theirs + b"\n\n" + rules if theirs else rules  # the last to be written
+        if theirs:
+            remarks.append(
+                f"Added rules to your {_IGNORE}: git now takes only the files they list."
+            )
+    _write(folder, files)
+    return remarks
+
+
+def check_free(folder: Path, names: Iterable[Path]) -> None:
+    if clashes := [name.as_posix() for name in names if os.path.lexists(folder / name)]:
         raise InputError(
             f"{folder}: already has {listing(clashes)}. Nothing was written; choose a new folder, "
             "or move those away."
         )
-    _write(folder, {name: data for name, data in files.items() if name not in kept})
-
-    if kept:
-        remarks.append(f"Kept your {listing(kept)}.")
-    if ".gitignore" in kept:
-        remarks.append("Check that .gitignore lists /build/ and .cache/, and not /site.")
-    return [f"Made {folder}.", *remarks, origin]
 
 
-def _example() -> tuple[Files, Description, list[str]]:
-    if not (SHIPPED / RESULTS).is_file():
-        raise InputError("This copy of headstart was bundled without the example. Pass --from.")
-    data = ("study.toml", "molecules.parquet", "results.parquet", "README.md")
-    files = {f"data/{name}": (SHIPPED / "data" / name).read_bytes() for name in data}
-    files["site/index.md"] = (SHIPPED / "site/index.md").read_bytes()
-    return files, read_results(SHIPPED / RESULTS).description, []
-
-
-def _own_study(
-    folder: Path, table: Path, study: Path | None, sheet: str | None
-) -> tuple[Files, Results, list[str]]:
-    stated = read_study(study) if study else None
-    if is_results_file(table):
-        results, remarks = read_results(table), []
-        files = {_RESULTS: table.read_bytes()}
-    else:
-        with tempfile.TemporaryDirectory() as scratch:
-            output = Path(scratch, "results.parquet")
-            imported = import_table(table, output, stated, sheet=sheet)
-            files = {_RESULTS: output.read_bytes()}
-        results, remarks = imported.results, imported.remarks(folder / _RESULTS)
-    files["data/study.toml"] = study.read_bytes() if study else _study_file(results.description)
-    return files, results, remarks
-
-
-def _study_file(description: Description) -> bytes:
-    models = "".join(
-        f"\n[models.{_quoted(model.id)}]\nname = {_quoted(model.name)}\n"
-        for model in description.models
-    )
-    return (
-        _with_value(STARTER / "study.toml", "title", _quoted(description.title)) + models.encode()
-    )
-
-
-def _mkdocs_config(title: str) -> bytes:
+def _mkdocs_config() -> bytes:
     """The repository's own, without its manual."""
-    name = _quoted(html.escape(title, quote=False))  # the theme prints it as HTML
-    config = _with_value(SHIPPED / "mkdocs.yml", "site_name", name)
+    name = f"{UNNAMED} # stands for the study's title, until you change it"
+    config = _with_value(SHIPPED / SITE_CONFIG, "site_name", name)
     nav = b"nav:\n  - Article: index.md\n  - Results: results.md\n"
     return re.sub(rb"(?m)^nav:\n(?: .*\n)*", nav, config)
 
@@ -125,24 +73,19 @@ def _installation(bundle: bool) -> tuple[Files, str]:
     else:
         name, wheel = repacked_wheel(installed)
         requirement = f".github/{name}"
-        files[requirement] = wheel
+        files[Path(requirement)] = wheel
         remark = f"The Pages workflow installs {requirement}, a copy of this headstart. Commit it."
-    workflow = _with_value(SHIPPED / WORKFLOW, "HEADSTART", _quoted(requirement))
-    return files | {WORKFLOW: workflow}, remark
-
-
-def _quoted(text: str) -> str:
-    """A string in YAML and TOML alike."""
-    return json.dumps(re.sub(r"[\x7f-\x9f\ufffe\uffff]", " ", text), ensure_ascii=False)
+    workflow = _with_value(SHIPPED / WORKFLOW, "HEADSTART", literal(requirement))
+    return files | {Path(WORKFLOW): workflow}, remark
 
 
 def _with_value(file: Path, key: str, value: str) -> bytes:
-    """A YAML or TOML file, with the value of one key replaced."""
-    line = re.compile(rf"^( *{key}(?::| =) ).*$", re.MULTILINE)
+    """A YAML file, with the value of one key replaced."""
+    line = re.compile(rf"^( *{key}: ).*$", re.MULTILINE)
     return line.sub(lambda match: match[1] + value, file.read_text("utf-8"), count=1).encode()
 
 
-def _holds(path: Path, data: bytes | None) -> bool:
+def _holds(path: Path, data: bytes) -> bool:
     return path.is_file() and path.read_bytes() == data
 
 
