@@ -9,6 +9,7 @@ theme:
     logo: material/chart-timeline-variant
   features:
     - navigation.tabs
+    - navigation.sections
     - navigation.top
     - content.code.copy
     - toc.follow
@@ -23,6 +24,10 @@ theme:
       primary: black
       accent: indigo
       toggle: { icon: material/weather-sunny, name: Switch to light mode }
+
+plugins:
+  - search:
+      separator: '[\s\-,:;!?=\[\]()"/|{}]+|\.(?!\d)|&[lg]t;' # finds max_atoms in count("max_atoms")
 
 markdown_extensions:
   - admonition
@@ -41,18 +46,25 @@ nav:
   - Results: results.md
   - Manual:
       - manual/index.md
-      - manual/own-data.md
-      - manual/split.md
-      - manual/baselines.md
-      - manual/own-results.md
-      - manual/article.md
-      - manual/verifying.md
-      - manual/publishing.md
-      - manual/running.md
-      - manual/clusters.md
-      - manual/models.md
-      - manual/adding-a-model.md
-      - manual/study-file.md
-      - manual/results-format.md
-      - manual/performance.md
-      - manual/architecture.md
+      - Run a study:
+          - manual/own-data.md
+          - manual/split.md
+          - manual/baselines.md
+          - manual/running.md
+          - manual/clusters.md
+      - Use the results:
+          - manual/own-results.md
+          - manual/python.md
+          - manual/article.md
+          - manual/verifying.md
+          - manual/publishing.md
+          - manual/manuscript.md
+      - Look up:
+          - manual/study-file.md
+          - manual/reference.md
+          - manual/models.md
+          - manual/results-format.md
+          - manual/performance.md
+      - Extend:
+          - manual/adding-a-model.md
+          - manual/architecture.md

@@ -4,7 +4,7 @@
     root = root.slice(0, root.lastIndexOf("/"));
     if ((await fetch(`${location.origin}${root}/sitemap.xml`, { method: "HEAD" })).ok) {
       for (const link of document.querySelectorAll('a[href^="/"]:not([href^="//"])')) {
-        link.href = location.origin + root + link.getAttribute("href");
+        link.href = new URL(location.origin + root + link.getAttribute("href"));
       }
       return;
     }

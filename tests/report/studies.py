@@ -4,7 +4,12 @@ import os
 import shutil
 import subprocess
 import sys
+import threading
+from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+from pathlib import Path
 
 from bs4 import BeautifulSoup
 from markdown import markdown
@@ -14,7 +19,7 @@ from headstart.report.points import PointIndex
 from headstart.results.description import Description, ModelInfo
 from headstart.results.file import write_results
 from headstart.results.schema import Results, Run
-from tests.conftest import ROOT
+from tests.conftest import ROOT, require_program
 from tests.synthetic import synthetic_results
 
 RESULTS_PAGE = '{% include "results.md" %}'
@@ -28,6 +33,15 @@ HOSTILE = [
 ENVIRONMENT = {k: v for k, v in os.environ.items() if k != "HEADSTART_RESULTS"} | {
     "NO_MKDOCS_2_WARNING": "1"
 }
+SUB_PATH = "/group/study/"
+_QUIET = [
+    "--disable-gpu",
+    "--disable-quic",
+    "--no-first-run",
+    "--disable-background-networking",
+    "--disable-component-update",
+    "--disable-sync",
+]
 
 
 def run(model, target, size, mae, seed=0, **columns):
@@ -106,3 +120,39 @@ def build(folder, *options, generator="mkdocs", python=()):
     return subprocess.run(
         command, cwd=folder, env=ENVIRONMENT, capture_output=True, text=True, check=False
     )
+
+
+@contextmanager
+def chromium():
+    from playwright.sync_api import sync_playwright
+
+    program = require_program("chromium")
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program, args=_QUIET)
+
+
+class _Host(SimpleHTTPRequestHandler):
+    def translate_path(self, path):
+        inside = path.startswith(SUB_PATH)
+        return super().translate_path(path.removeprefix(SUB_PATH) if inside else "/elsewhere")
+
+    def send_error(self, code, *arguments):
+        self.send_response(code)
+        self.send_header("Content-Type", "text/html")
+        self.end_headers()
+        if self.command == "GET":
+            self.wfile.write(Path(self.directory, "404.html").read_bytes())
+
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def hosted(built):
+    """The address of a built site, served as GitHub Pages would: under a sub-path, with its 404."""
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(_Host, directory=built)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        try:
+            yield f"http://127.0.0.1:{server.server_port}{SUB_PATH}"
+        finally:
+            server.shutdown()

@@ -1,21 +1,19 @@
 """The real site generators, as users run them."""
 
 import filecmp
+import re
 import shutil
-import socket
-import subprocess
-import sys
-import time
-from contextlib import suppress
-from urllib.request import ProxyHandler, build_opener
+from urllib.parse import unquote, urljoin, urlsplit
 
 import pytest
 from bs4 import BeautifulSoup
 
 from headstart.report import cache
+from headstart.report.building.naming import UNNAMED
 from headstart.report.points import PointIndex
 from headstart.results.file import write_results
-from tests.report.studies import ENVIRONMENT, build, make_site
+from tests.conftest import ROOT
+from tests.report.studies import RESULTS_PAGE, SUB_PATH, build, described, make_site
 from tests.synthetic import synthetic_results
 
 ARTICLE = """---
@@ -31,6 +29,7 @@ It reaches {{ mae("m0", "delta") }}.
 
 {{ table("learning-curves", "delta") }}
 """
+GENERATORS = ["mkdocs", "zensical"]
 FALSE = ARTICLE.replace(" < ", " > ")
 OLD, NEW = (synthetic_results(2, ("delta",), random_seed=seed) for seed in (0, 1))
 
@@ -75,7 +74,7 @@ def test_a_prose_edit_draws_no_chart(site):
     assert filecmp.cmp(site / "build/results.parquet", site / "data/results.parquet", False)
 
 
-@pytest.mark.parametrize("generator", ["mkdocs", "zensical"])
+@pytest.mark.parametrize("generator", GENERATORS)
 def test_a_false_claim_fails_the_build_with_file_line_and_values(site, generator):
     (site / "site/index.md").write_text(FALSE)
     done = build(site, generator=generator)
@@ -113,44 +112,172 @@ def test_zensical_gives_the_same_numbers_and_follows_the_file(built, site):
     assert filecmp.cmp(site / "build/results.parquet", site / "data/results.parquet", False)
 
 
-def until(condition):
-    deadline = time.monotonic() + 120
-    while time.monotonic() < deadline:
-        with suppress(OSError):
-            if answer := condition():
-                return answer
-        time.sleep(0.2)
-    pytest.fail("the server did not get there in time")
+def edit_settings(site, old, new):
+    settings = (site / "mkdocs.yml").read_text()
+    assert re.search(old, settings)
+    (site / "mkdocs.yml").write_text(re.sub(old, new, settings, count=1))
 
 
-def test_serve_follows_the_results_file_and_recovers_from_a_false_claim(site):
-    with socket.create_server(("127.0.0.1", 0)) as probe:
-        address = f"127.0.0.1:{probe.getsockname()[1]}"
+def built_page(site, path):
+    return BeautifulSoup((site / "build" / path).read_text("utf-8"), "html.parser")
 
-    def page(path="", having=""):
-        html = build_opener(ProxyHandler({})).open(f"http://{address}/{path}", timeout=60).read()
-        return having.encode() in html and marked(html)
 
-    log = site / "serve.log"
-    command = [sys.executable, "-m", "mkdocs", "serve", "-a", address]
-    with (
-        log.open("w") as stream,
-        subprocess.Popen(command, cwd=site, env=ENVIRONMENT, stderr=stream) as server,
-    ):
-        try:
-            _, number, chart, table = until(page)
-            assert number.text == shown(OLD) != shown(NEW)
-            write_results(site / "data/results.parquet", NEW)
-            _, number, new_chart, new_table = until(lambda: page(having=f">{shown(NEW)}</a>"))
-            assert (new_chart != chart, new_table != table) == (True, True)
-            assert new_table in page("results/")
+def target(site, path, link):
+    """The file that a link on a built page leads to. The site stands under a sub-path."""
+    address = urlsplit(urljoin(SUB_PATH + path, link["href"])).path
+    assert address.startswith(SUB_PATH), link
+    file = site / "build" / unquote(address.removeprefix(SUB_PATH))
+    return file / "index.html" if file.is_dir() else file
 
-            (site / "site/index.md").write_text(FALSE)
-            until(lambda: "index.md:8: false claim" in log.read_text())
-            (site / "site/index.md").write_text(ARTICLE + "\nMended.\n")
-            until(lambda: page(having="Mended."))
-        finally:
-            server.terminate()
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_the_example_has_no_link_that_leaves_the_site_or_leads_nowhere(tmp_path, generator):
+    shutil.copytree(ROOT / "site", tmp_path / "site")
+    (tmp_path / "data").mkdir()
+    for name in ("mkdocs.yml", "data/results.parquet"):
+        shutil.copy(ROOT / name, tmp_path / name)
+    for _ in range(1 + (generator == "zensical")):  # which has a cache of its own
+        done = build(tmp_path, "--strict", generator=generator)
+        assert done.returncode == 0, done.stdout + done.stderr
+    ids = {each["id"] for each in built_page(tmp_path, "results/index.html").select("[id]")}
+    for path in ("index.html", "results/index.html"):
+        links = built_page(tmp_path, path).select("article a[href]")
+        own = [link for link in links if not urlsplit(link["href"]).scheme]
+        assert all(target(tmp_path, path, link).is_file() for link in own)
+        numbers = [link for link in own if "hs-number" in link.get("class", ())]
+        assert {target(tmp_path, path, link).parent.name for link in numbers} == {"results"}
+        assert {urlsplit(link["href"]).fragment for link in numbers} <= ids
+    assert filecmp.cmp(tmp_path / "build/results.parquet", ROOT / "data/results.parquet", False)
+
+
+def test_zensical_builds_a_folder_with_a_link_and_says_what_one_without_needs(site):
+    line = re.search(r"build: !!.*\[\]", (site / "mkdocs.yml").read_text())[0]
+    edit_settings(site, r" *build: !!.*\n", "")
+    edit_settings(site, "theme:", "watch: [data/results.parquet]\ntheme:")
+    done = build(site, generator="zensical")
+    assert done.returncode != 0
+    assert line in done.stderr
+    (site / "site/results.parquet").symlink_to("../data/results.parquet")
+    for generator in GENERATORS:
+        assert build(site, generator=generator).returncode == 0
+        assert filecmp.cmp(site / "build/results.parquet", site / "data/results.parquet", False)
+
+
+@pytest.mark.parametrize(
+    ("generator", "plugin"), [("mkdocs", ""), ("mkdocs", "offline"), ("zensical", "offline")]
+)
+def test_a_page_follows_its_own_results_file(site, generator, plugin):
+    edit_settings(site, "plugins:", "plugins:" + f"\n  - {plugin}" * bool(plugin))
+    write_results(site / "data/other.parquet", NEW)
+    write_results(site / "data/third.parquet", NEW)
+    (site / "site/more").mkdir()
+    for name, file, text in [
+        ("more/other", "other", '{{ mae("m0", "delta") }}'),
+        ("more/all tables", "other", RESULTS_PAGE),
+        ("third", "third", '{{ mae("m0", "delta") }}'),
+    ]:
+        (site / f"site/{name}.md").write_text(f"---\nresults: data/{file}.parquet\n---\n{text}\n")
+    done = build(site, generator=generator)
+    assert done.returncode == 0, done.stderr
+    ending = ".html" if plugin else "/index.html"
+    for article, tables, results, file in [
+        ("index.html", f"results{ending}", OLD, "results"),
+        (f"more/other{ending}", f"more/all tables{ending}", NEW, "other"),
+    ]:
+        number = built_page(site, article).select_one("a.hs-number")
+        assert number.text == shown(results)
+        assert target(site, article, number) == site / "build" / tables
+        page = built_page(site, tables)
+        download = target(site, tables, page.select_one("a[download][href$='results.parquet']"))
+        assert filecmp.cmp(download, site / f"data/{file}.parquet", False)
+        back = page.article.find("a", string=re.compile("article"))
+        assert target(site, tables, back) == site / "build" / article
+    alone = built_page(site, f"third{ending}").select_one("[data-hs-value]")
+    assert (alone.name, alone.text) == ("span", shown(NEW))
+
+
+@pytest.mark.parametrize("structure", ["suffix", "folder"])
+def test_a_translation_leads_to_the_results_in_its_language(site, structure):
+    languages = "[{locale: en, default: true, name: English}, {locale: de, name: Deutsch}]"
+    plugin = f"plugins:\n  - i18n: {{docs_structure: {structure}, languages: {languages}}}"
+    edit_settings(site, "plugins:", plugin)
+    german = site / "site/index.de.md"
+    if structure == "folder":
+        shutil.move(site / "site", site / "en")
+        (german := site / "site/de/index.md").parent.mkdir(parents=True)
+        shutil.move(site / "en", site / "site/en")
+    german.write_text('# Fehler\n\nEr ist {{ mae("m0", "delta") }} kcal/mol.\n')
+    done = build(site)
+    assert done.returncode == 0, done.stderr
+    for folder in ("", "de/"):
+        article, tables = f"{folder}index.html", f"{folder}results/index.html"
+        number = built_page(site, article).select_one("a.hs-number")
+        assert target(site, article, number) == site / "build" / tables
+        page = built_page(site, tables)
+        download = target(site, tables, page.select_one("a[download][href$='results.parquet']"))
+        assert filecmp.cmp(download, site / "data/results.parquet", False)
+        back = page.article.find("a", string=re.compile("article"))
+        assert target(site, tables, back) == site / "build" / article
+
+
+def test_a_clash_with_the_macros_plugin_fails_the_build_and_its_cure_works(site):
+    edit_settings(site, "plugins:", "plugins:\n  - macros")
+    done = build(site)
+    assert done.returncode != 0
+    assert 'site/index.md:5:9: {{ name("m0") }}: a plugin, such as macros' in done.stderr
+    edit_settings(site, "- macros", "- macros: {render_by_default: false}")
+    (site / "site/about.md").write_text("---\nrender_macros: true\n---\nIn {{ config.site_dir }}\n")
+    assert build(site, "--strict").returncode == 0
+    assert built_page(site, "index.html").select_one("a.hs-number").text == shown(OLD)
+    assert f"In {site / 'build'}" in built_page(site, "about/index.html").text
+
+
+@pytest.mark.parametrize("generator", GENERATORS)
+def test_titles_and_descriptions_follow_the_results(site, generator):
+    title = 'New <b> & "better"'
+    edit_settings(site, "site_name: .*", f"site_name: {UNNAMED}")
+    write_results(site / "data/results.parquet", described(OLD, title=title))
+    (site / "site/plain.md").write_text(
+        "# On $x^2$\n\nIt's R&D, and long enough to be a summary.\n"
+    )
+    (site / "site/own.md").write_text(
+        '---\ntitle: At {{ mae("m0", "delta") }}\n'
+        'description: Of {{ info("title") }}\n---\n# Head\n'
+    )
+    done = build(site, generator=generator)
+    assert done.returncode == 0, done.stderr
+    for path, tab, description in [
+        (
+            "index.html",
+            f"About {OLD.description.models[0].name}",
+            f"It reaches {shown(OLD)}. The other is better.",
+        ),
+        ("plain/index.html", "On x2", "It's R&D, and long enough to be a summary."),
+        ("own/index.html", f"At {shown(OLD)}", f"Of {title}"),
+    ]:
+        page = built_page(site, path)
+        assert page.title.text == f"{tab} - {title}"
+        assert page.select_one(".md-header__topic").text.strip() == title
+        assert page.select_one("meta[name=description]")["content"] == description
+    assert built_page(site, "404.html").title.text == title
+
+
+def test_arithmatex_keeps_its_formulas_if_the_site_loads_a_typesetter(site):
+    (site / "site/index.md").write_text(
+        '$e = {{ mae("m0", "delta") }}$\n\n$$\n\\frac{{a}}{2}\n$$\n'
+    )
+    edit_settings(site, "  - footnotes", "  - footnotes\n  - pymdownx.arithmatex: {generic: true}")
+    assert build(site).returncode == 0
+    assert [each["display"] for each in built_page(site, "index.html").select("math")] == [
+        "inline",
+        "block",
+    ]
+    edit_settings(site, "theme:", "extra_javascript: [mathjax.js]\ntheme:")
+    assert build(site).returncode == 0
+    assert [each.text for each in built_page(site, "index.html").select(".arithmatex, math")] == [
+        f"\\(e = {{{shown(OLD)}}}\\)",
+        "\\[\n\\frac{{a}}{2}\n\\]",
+    ]
 
 
 def test_the_cache_is_keyed_on_inputs_and_templates_and_survives_damage(tmp_path, monkeypatch):

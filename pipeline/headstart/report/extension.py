@@ -16,7 +16,7 @@ from headstart.report.binding.bound import Fault, Place, fill_formulas, fill_pla
 from headstart.report.binding.front_matter import entries, results_file
 from headstart.report.binding.syntax import FRONT_MATTER, binds, tokens
 from headstart.report.building import preview, studies
-from headstart.report.building.naming import UNNAMED, describe, escaped
+from headstart.report.building.naming import UNNAMED, described, escaped
 from headstart.report.building.page import SitePage
 from headstart.report.building.rendering import Renderer, Rendering, study_title
 from headstart.report.cache import Cache
@@ -63,7 +63,7 @@ def _taken_tags(text: str, written: str, path: str) -> list[Fault]:
 
 
 def _render(page: SitePage, text: str, default: Path, cache: Cache) -> Rendering:
-    written = page.source(page.name)
+    written = page.source()
     source = _with_front_matter(text, written)
     if faults := _taken_tags(text, written, page.path):
         return Rendering(preview.without_results(written), faults=faults)
@@ -101,7 +101,6 @@ class _Binder(Preprocessor):
         rendering = _render(page, text, default, cache)
         if rendering.faults:
             page.report(rendering.faults)
-        page.meta.update({key: escaped(value) for key, value in rendering.meta.items()})
         site_name = page.config["site_name"]
         if site_name == UNNAMED:
             with suppress(InputError):  # a page that needs the file says what is wrong with it
@@ -120,7 +119,10 @@ class _Finisher(Postprocessor):
         self.page, self.rendering, self.site_name = page, rendering, site_name
 
     def run(self, text: str) -> str:
-        describe(self.page.meta, text, self.site_name)
+        found = described(text, self.site_name)
+        unsaid = {key: value for key, value in found.items() if key not in self.page.meta}
+        for key, value in (unsaid | self.rendering.meta).items():
+            self.page.set_meta(key, value)
         text = fill_formulas(text, self.rendering.formulas.__getitem__)
         text = preview.in_place(text, self.rendering.faults)
         body = fill_placeholders(text, self.rendering.figures)

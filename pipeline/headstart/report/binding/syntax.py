@@ -25,7 +25,7 @@ _AMOUNT = rf"(?:\d[\d,.]*+|{_TEX_VALUE})"
 # In "$5 to $10", "$5-$10" and "5$/h or 6$/h" the dollars are money. In "CO$_2$" they are not.
 _DOLLAR_FORMULA = rf"""
     (?:(?<![\d$])|(?=\$[\^_\\])) \$ (?![\s$]|{_AMOUNT}(?:\s+[a-z]{{2,}}){{2}})
-    (?P<money>(?={_AMOUNT}))? {_TEX}++ (?<![\s(]) \$ (?(money)(?!{_AMOUNT}))
+    (?P<money>(?={_AMOUNT}))?+ {_TEX}++ (?<![\s(]) (?<!\bUS) \$ (?(money)(?!{_AMOUNT}))
 """
 _FORMULA = rf"""
       \$\$ {_TEX}++ \$\$ | {_DOLLAR_FORMULA} | \\\( (?:(?!\\[()]){_TEX}|\$)++ \\\)
@@ -55,7 +55,11 @@ _PAGE = re.compile(
 )
 _IN_PLAIN = re.compile(_TAGS, _FLAGS)
 _IN_FORMULA = re.compile(
-    rf"(?P<raw>{_RAW}) | (?P<value>{_TEX_VALUE}) | (?P<statement>(?=\{{%[-\ ]){_STATEMENT})", _FLAGS
+    rf"""
+      (?P<raw> {_RAW} ) | (?P<value> {_TEX_VALUE} ) | (?P<statement> (?=\{{%[-\ ]) {_STATEMENT} )
+    | (?P<stray> \{{\{{? \s* [a-z_]{{3,}} \(" [^{{}}]* \}}+ )
+    """,
+    _FLAGS,
 )
 _DELIMITER = re.compile(r"\$\$?|\\[(\[]|")
 _ASSIGNED = re.compile(r"\{%-?\s*(?:set|for|with|macro)\s+(\w+(?:\s*,\s*\w+)*)")
@@ -64,6 +68,9 @@ _CONTAINER = re.compile(r"[-*+:]\s|\d+[.)]\s|!!!|\?\?\?|===|\[\^|<|\{%")
 _VERBATIM = {"fence", "indented", "code", "html"}
 _BRACES = re.compile(
     r"\\. | (?<![\w%])%\} | \{\s*(?P<inside>[^{}\n]*)\} | [{}] | \n[ \t]*\n", re.VERBOSE
+)
+_BINDING_KEY = re.compile(
+    r"""\{[{%] | \{\s*\w+\( | \)\s*\}\} | ^["']?(?i:results?)["']?\s*:""", _FLAGS
 )
 _TAG_KINDS = {"raw", "comment", "value", "statement", "unclosed", "stray"}
 
@@ -149,7 +156,11 @@ def _formula(source: str, variables: set[str]) -> Iterator[_Piece]:
     yield "formula_start", source[:width], "formula"
     for match in _IN_FORMULA.finditer(tex):
         inside = match[0][2:-2]
-        if inside.startswith((" ", "- ")) or _is_expression(inside, variables) or match["raw"]:
+        if (
+            not match["value"]
+            or inside.startswith((" ", "- "))
+            or _is_expression(inside, variables)
+        ):
             yield "tex", tex[done : match.start()], "formula"
             yield match.lastgroup or "", match[0], "formula"
             done = match.end()
@@ -196,9 +207,8 @@ def is_tag(token: Token) -> bool:
 
 def binds(source: str) -> bool:
     """Whether the page has a tag outside its code, or names a results file."""
-    if (front_matter := FRONT_MATTER.match(source)) and re.search(
-        r"\{[{%]|\w\(.*\}\}|^results\s*:", front_matter["yaml"], re.MULTILINE
-    ):
+    source = source.replace("\r\n", "\n")
+    if (front_matter := FRONT_MATTER.match(source)) and _BINDING_KEY.search(front_matter["yaml"]):
         return True
     return any(map(is_tag, tokens(source)))
 

@@ -22,7 +22,7 @@ _LISTED = re.compile(rf"[\s,()]*(?:(?:to|and|or|vs\.?|versus|against|[-–—−
 _ADJACENT = re.compile(r"[-\u2011](?=\w)|(?:\s*(?:more|fewer|extra|wall[- ]clock)\b)*")
 _ASIDE = re.compile(r"[\s,()]*(?:in\s)?")
 _PER_ATOM = re.compile(r"\s*(?:/|per\s)\s*(?:heavy\s)?atom|[\s·]+atom\^?[-−⁻]")
-_FACTOR = re.compile(r"([×÷]) (\d[\d,.]*)|(\d[\d,.]*) ×")
+_FACTOR = re.compile(r"([×÷]) (\d[\d,.]*)|(\d[\d,.]*)(?= ×)")
 
 
 def _as_read(markdown: str) -> str:

@@ -2,18 +2,18 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
 import click
-from mkdocs.livereload import LiveReloadServer
 from mkdocs.plugins import BasePlugin
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
 from headstart.report.binding.bound import Fault
 from headstart.report.building.not_found import make_portable
-from headstart.report.building.page import SitePage, relative
+from headstart.report.building.page import SitePage, Sources, relative
 from headstart.report.building.preview import Watcher, fault_list
 
 _PLUGIN = "headstart"
@@ -33,8 +33,13 @@ class _Plugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
         if not config.site_url:
             make_portable(Path(config.site_dir))
 
-    def on_serve(self, server: LiveReloadServer, /, **_: Any) -> None:
+    def on_serve(self, server: Any, /, **_: Any) -> None:
         server.watch(str(_WATCHER.start()))
+
+
+@lru_cache(maxsize=1)
+def _sources(files: Files) -> Sources:
+    return tuple((file.src_uri, file.content_string) for file in files.documentation_pages())
 
 
 @dataclass(frozen=True)
@@ -55,19 +60,15 @@ class MkDocsPage(SitePage):
         command = click.get_current_context(silent=True)
         return command is not None and command.command.name == "serve"
 
-    def _file(self, name: str) -> File | None:
-        # Not `get_file_from_path`, which under the i18n plugin picks a translation.
-        return self.file if name == self.name else self.files.src_uris.get(name)
+    def source(self) -> str:
+        return self.file.content_string
 
-    def source(self, name: str) -> str:
-        file = self._file(name)
-        return file.content_string if file else ""
-
-    def pages(self) -> list[str]:
-        return [file.src_uri for file in self.files.documentation_pages()]
+    def sources(self) -> Sources:
+        return _sources(self.files)
 
     def address(self, name: str) -> str:
-        file = self._file(name) if name.endswith(".md") else None
+        # Not `get_file_from_path`, which under the i18n plugin picks a translation.
+        file = self.files.src_uris.get(name) if name.endswith(".md") else None
         return relative(file.url if file else name, self.file.url)
 
     def follow(self, results: Path) -> None:
@@ -92,5 +93,5 @@ class MkDocsPage(SitePage):
             if fault not in known:
                 # Not logged: MkDocs counts what is, and a strict site would stop after all.
                 click.echo(f"{click.style('ERROR', fg='red')}   -  {fault}", err=True)
-                known[fault] = self.source(self.name) if fault.place.path == self.path else ""
+                known[fault] = self.source() if fault.place.path == self.path else ""
         return None

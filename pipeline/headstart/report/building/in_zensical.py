@@ -12,7 +12,7 @@ from urllib.parse import quote
 from headstart.errors import InputError
 from headstart.report.building.naming import UNNAMED
 from headstart.report.building.not_found import make_portable
-from headstart.report.building.page import SitePage, relative
+from headstart.report.building.page import SitePage, Sources, relative
 
 _NO_CACHE = "build: !!python/object/apply:time.time []"
 
@@ -43,6 +43,15 @@ def _last_touches(folder: Path, has_address: bool) -> _LastTouches:
     return touches
 
 
+def _read(page: Path) -> str:
+    return page.read_text("utf-8-sig", errors="replace")  # Zensical reports a wrong encoding
+
+
+@cache
+def _sources(docs: Path) -> Sources:
+    return tuple((file.relative_to(docs).as_posix(), _read(file)) for file in docs.rglob("*.md"))
+
+
 @dataclass(frozen=True)
 class ZensicalPage(SitePage):
     touches: _LastTouches
@@ -56,12 +65,12 @@ class ZensicalPage(SitePage):
         touches = _last_touches(root / config["site_dir"], bool(config["site_url"]))
         return cls(root, config, page.path.replace("\\", "/"), page.meta, touches, always_built)
 
-    def source(self, name: str) -> str:
-        file = self.docs / name
-        return file.read_text("utf-8-sig") if file.is_file() else ""
+    def source(self) -> str:
+        file = self.docs / self.name
+        return _read(file) if file.is_file() else ""  # else a plugin made the page
 
-    def pages(self) -> list[str]:
-        return [file.relative_to(self.docs).as_posix() for file in self.docs.rglob("*.md")]
+    def sources(self) -> Sources:
+        return _sources(self.docs)
 
     def address(self, name: str) -> str:
         """Zensical reads every link as one between sources, in raw HTML too."""
@@ -77,6 +86,11 @@ class ZensicalPage(SitePage):
             self.touches.downloads[download] = results
         elif not ((copy := self.docs / download).is_file() and filecmp.cmp(copy, results, False)):
             raise InputError(_cure(f"Zensical cannot offer {results.name} for download"))
+
+    def set_meta(self, key: str, text: str) -> None:
+        super().set_meta(key, text)
+        if key == "description":  # the one that its theme escapes
+            self.meta[key] = text
 
     def name_site(self, name: str) -> None:
         if self.always_built:

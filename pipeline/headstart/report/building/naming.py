@@ -2,7 +2,6 @@
 
 import html
 import re
-from typing import Any
 
 UNNAMED = "A learning-curve study"
 """As a site's name, it stands for the title of its study."""
@@ -19,7 +18,7 @@ def _words(markup: str) -> str:
 
 
 def escaped(text: str) -> str:
-    """The themes print a name, title or description as HTML, also inside an attribute."""
+    """The themes print these texts as HTML, also inside an attribute."""
     return html.escape(text, quote=False).replace('"', "&quot;")
 
 
@@ -32,10 +31,9 @@ def _summary(content: str) -> str:
     return text[: max((end for end in ends if end <= _LONGEST), default=ends[0])]
 
 
-def describe(meta: dict[str, Any], content: str, site_name: str) -> None:
-    """Takes from the page's HTML whatever its front matter leaves unsaid."""
+def described(content: str, site_name: str) -> dict[str, str]:
+    """The title and the description that a page's HTML gives, as plain text."""
     heading = _HEADING.search(content)
-    if (title := escaped(_words(heading[1])) if heading else "") not in ("", site_name):
-        meta.setdefault("title", title)
-    if summary := _summary(content):
-        meta.setdefault("description", escaped(summary))
+    title = _words(heading[1]) if heading else ""
+    texts = {"title": title * (title != html.unescape(site_name)), "description": _summary(content)}
+    return {key: text for key, text in texts.items() if text}

@@ -8,6 +8,10 @@ from pathlib import Path
 from typing import Any
 
 from headstart.report.binding.bound import Fault
+from headstart.report.building.naming import escaped
+
+Sources = tuple[tuple[str, str], ...]
+"""The name and the source of each page of a site."""
 
 
 @dataclass(frozen=True)
@@ -42,11 +46,11 @@ class SitePage(ABC):
         return False
 
     @abstractmethod
-    def source(self, name: str) -> str:
-        """A page as its author wrote it."""
+    def source(self) -> str:
+        """As its author wrote it."""
 
     @abstractmethod
-    def pages(self) -> list[str]: ...
+    def sources(self) -> Sources: ...
 
     @abstractmethod
     def address(self, name: str) -> str:
@@ -62,6 +66,9 @@ class SitePage(ABC):
 
     @abstractmethod
     def name_site(self, name: str) -> None: ...
+
+    def set_meta(self, key: str, text: str) -> None:
+        self.meta[key] = escaped(text)
 
     def report(self, faults: Sequence[Fault]) -> None:
         from mkdocs.exceptions import PluginError  # the one kind shown without a traceback

@@ -2,13 +2,15 @@
 
 import os
 import re
+from functools import lru_cache
 from pathlib import Path
+from typing import NamedTuple
 
 from headstart.files import fingerprint
 from headstart.paths import DOWNLOAD
 from headstart.report.binding.front_matter import results_file
 from headstart.report.binding.syntax import binds, tokens
-from headstart.report.building.page import SitePage
+from headstart.report.building.page import SitePage, Sources
 
 _INCLUDE = re.compile(r"""\{%-?\s*include\s+["']results\.md["']""")
 
@@ -28,26 +30,36 @@ def download_of(results: Path, page: SitePage, default: Path) -> str:
     return f"downloads/{name}-{fingerprint(path)[:6]}/{DOWNLOAD}"
 
 
+class _Study(NamedTuple):
+    results_pages: list[str]
+    articles: list[str]
+    """Its home pages, or if it has none, the first page that binds it."""
+
+
+@lru_cache(maxsize=8)
+def _study(sources: Sources, results: Path, root: Path, default: Path) -> _Study:
+    own = {
+        name: source
+        for name, source in sorted(sources)
+        if results_file(source, root, default).resolve() == results
+    }
+    tables = [name for name, source in own.items() if is_results_page(source)]
+    tables = tables or [name for name in own if name == "results.md"]
+    bound = [name for name in own if name not in tables and ("/" not in name or binds(own[name]))]
+    homes = [name for name in bound if Path(name).name.startswith("index.")]
+    return _Study(tables, homes or [name for name in bound if binds(own[name])][:1] or ["index.md"])
+
+
 def links(page: SitePage, results: Path, default: Path) -> dict[str, str | None]:
     """To the results page, the article and the download of the study that a page binds."""
-    sources = {name: page.source(name) for name in page.pages()}
-    own = sorted(
-        (
-            name
-            for name, source in sources.items()
-            if results_file(source, page.root, default).resolve() == results.resolve()
-        ),
-        # The nearest first, so that a translation in a folder of its own keeps to itself.
-        key=lambda name: (page.address(name).count("../"), name.count("/"), name),
-    )
-    tables = [name for name in own if is_results_page(sources[name])]
-    tables += [name for name in own if name == "results.md"]
-    articles = (name for name in own if name not in tables and binds(sources[name]))
-    homes = [name for name in own if Path(name).name.startswith("index.") and name not in tables]
-    home = next((name for name in homes if "/" not in name or binds(sources[name])), None)
-    article = home or next(articles, None) or "index.md"
+
+    def nearest(names: list[str]) -> str | None:
+        addresses = map(page.address, names)
+        return min(addresses, key=lambda address: address.count("/"), default=None)
+
+    study = _study(page.sources(), results.resolve(), page.root, default)
     return {
-        "results": "" if page.name in tables else page.address(tables[0]) if tables else None,
-        "article": page.address(article),
+        "results": "" if page.name in study.results_pages else nearest(study.results_pages),
+        "article": nearest(study.articles),
         "download": page.address(download_of(results, page, default)),
     }
