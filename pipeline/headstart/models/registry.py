@@ -2,9 +2,12 @@
 
 from functools import cache
 from importlib.metadata import entry_points
+from typing import TYPE_CHECKING
 
 from headstart.errors import InputError, suggest
-from headstart.models.base import Model, Network, Regressor
+
+if TYPE_CHECKING:
+    from headstart.models.base import Model
 
 GROUP = "headstart.models"
 
@@ -14,7 +17,9 @@ def model_ids() -> list[str]:
 
 
 @cache
-def model_class(model: str) -> type[Model]:
+def model_class(model: str) -> "type[Model]":
+    from headstart.models.base import Network, Regressor  # late: listing the ids needs no torch
+
     points = {point.value: point for point in entry_points(group=GROUP, name=model)}
     if not points:
         raise InputError(f"there is no model {model!r}. {suggest(model, model_ids())}")

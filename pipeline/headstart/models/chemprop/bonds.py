@@ -15,7 +15,7 @@ from rdkit.Chem import rdDetermineBonds
 from rdkit.Chem.MolStandardize import rdMolStandardize
 
 from headstart.models.chemprop.lewis import best_lewis_structure
-from headstart.molecules.graphs import RADII
+from headstart.molecules.elements import RADII
 from headstart.molecules.identity import identify
 from headstart.molecules.structures import Molecule, Molecules
 
