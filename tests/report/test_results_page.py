@@ -1,6 +1,7 @@
 """The same templates serve any study, and say only what its file supports."""
 
 import re
+import subprocess
 from dataclasses import replace
 
 import pytest
@@ -8,13 +9,22 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from headstart.report.binding.bind import bind
+from headstart.report.figures.catalogue import chart, table
 from headstart.report.points import PointIndex
-from headstart.results.description import Deviation
+from headstart.results.description import BaselineInfo, Citation, Deviation
+from headstart.results.file import read_results
+from tests.conftest import ROOT, require_program
 from tests.report.studies import RESULTS_PAGE, described, imported, read, run, with_gaps, words
-from tests.synthetic import synthetic_results
+from tests.synthetic import rich_results, synthetic_results
 
 SECTIONS = 7
 FULL = synthetic_results(deviation=True, repeat_up_to=500)
+RICH = rich_results(sizes=(100, 500), seeds=(0, 1))
+PRIVATE = rich_results(targets=("direct", "delta"), sizes=(100, 500), seeds=(0, 1), public=False)
+PRIVATE = described(
+    PRIVATE,
+    split=PRIVATE.description.split.model_copy(update={"by": "structure", "excluded_ids": ("7",)}),
+)
 
 
 def text_of(results):
@@ -32,6 +42,16 @@ STUDIES = {
     "twenty models": synthetic_results(models=20, sizes=(100, 500), seeds=(0, 1)),
     "one imported run": imported(run("a", "delta", 100, 1.0)),
     "no runs yet": replace(FULL, runs=()),
+    "four targets, with everything": RICH,
+    "private, by structure": PRIVATE,
+    "baselines only": rich_results(targets=("gfn1", "pbe0"), sizes=(100,), seeds=(0,)),
+    "a released file": read_results(ROOT / "tests/results/format-1.parquet"),
+    "odd names and unlike sizes": imported(
+        run("a", "direct", 100, 3.0),
+        run("a", 'GFN1 "x" }', 50, 2.0),
+        run("b", "delta", 200, 1.0),
+        baselines={'GFN1 "x" }': BaselineInfo(name="<b>")},
+    ),
     "gaps and a GPU": changed(
         with_gaps(FULL, ("m0", "delta"), ("m1", "direct", 2500)),
         "m2",
@@ -51,13 +71,13 @@ def test_every_section_says_something_and_every_link_lands(name):
     assert len(page.select("h2")) == (SECTIONS if STUDIES[name].runs else 2)
     for heading in page.select("h2, h3"):
         assert heading.find_next_sibling().name not in ("h2", heading.name)
-    assert not re.search(r"\{[{%:]|\bNone\b|\bnan\b|\*\*| [,.] ", words(page))
+    assert not re.search(r"\{[{%:]|\bNone\b|\bnan\b|\*\*| [,.] |than 1×", words(page))
 
 
 @settings(max_examples=8)
-@given(st.sets(st.sampled_from(range(len(FULL.runs))), max_size=12))
-def test_a_study_renders_at_any_stage(chosen):
-    results = replace(FULL, runs=tuple(FULL.runs[at] for at in sorted(chosen)))
+@given(st.sampled_from([FULL, RICH]), st.sets(st.integers(0, len(FULL.runs) - 1), max_size=12))
+def test_a_study_renders_at_any_stage(study, chosen):
+    results = replace(study, runs=tuple(each for at, each in enumerate(study.runs) if at in chosen))
     assert bind(RESULTS_PAGE, PointIndex(results)).faults == ()
 
 
@@ -117,6 +137,61 @@ def test_imported_runs_claim_nothing_about_their_method():
     assert "The runs record no cost" in text
     assert "were done elsewhere and imported" in text
     assert not re.search("one training loop|No molecule is on both sides|tuned", text)
+
+
+def test_a_model_that_reads_a_calculation_is_never_said_to_learn_from_scratch():
+    results = rich_results(models=1, configurations=0, sizes=(100, 500), seeds=(0, 1))
+    column = BaselineInfo(name="A column", charges="GFN2-xTB")
+    index = PointIndex(results := described(results, baseline=column))
+    text = text_of(results)
+    assert "On direct and delta, Model A reads atomic charges from GFN2-xTB." in text
+    assert "On gfn1, Model A reads atomic charges from Synthetic GFN1." in text
+    assert "from scratch" not in text.lower().replace("does not learn from scratch", "")
+    direct, delta, *_ = chart(index, "learning-curves").panels
+    assert (direct.dots[0].marked, delta.dots[0].marked) == (True, False)
+    assert "scratch" not in direct.title
+    assert "Not from scratch: Model A reads" in table(index, "learning-curves", "direct").csv()
+
+
+def test_the_savings_are_those_of_a_model_that_does_learn_from_scratch():
+    assert "The savings are those of Model B with Synthetic baseline" in text_of(FULL)
+
+
+def test_a_split_by_structure_and_private_data_are_stated():
+    text = text_of(PRIVATE)
+    assert "New structures, not new molecules" in text
+    assert "12 structures are ions, 3 are radicals and 2 repeat another exactly" in text
+    assert not re.search("No molecule is on both sides|worked through|by id", text)
+
+
+def test_the_citation_holds_only_what_the_study_states():
+    [entry, command] = (each.text for each in read(RESULTS_PAGE, FULL, False).select("pre.hs-code"))
+    assert entry == "@misc{asyntheticstudy,\n  title = { {A synthetic study} },\n}"
+    assert command == "headstart verify results.parquet"
+    assert "The study file names no author." in text_of(FULL)
+
+
+def test_bibtex_reads_the_entry_and_names_stay_text(tmp_path):
+    citation = Citation(
+        authors=("Müller, Zoë", "Salt and Light } Ltd"),
+        date="2026-05",
+        licence="CC_BY",
+        doi="https://doi.org/10.0000/a_b",
+    )
+    results = described(FULL, title=r"QM9 {100% \input{x} & $5", citation=citation)
+    entry = read(RESULTS_PAGE, results, figures=False).select_one("pre.hs-code").text
+    assert "doi = {10.0000/a_b}" in entry
+    (tmp_path / "study.bib").write_text(entry, "utf-8")
+    (tmp_path / "paper.tex").write_text(
+        r"\documentclass{article}\begin{document}\nocite{*}"
+        r"\bibliographystyle{plain}\bibliography{study}\end{document}"
+    )
+    latex = [require_program("pdflatex"), "-halt-on-error", "paper"]
+    for command in (latex, [require_program("bibtex"), "paper"], latex):
+        subprocess.run(command, cwd=tmp_path, check=True, capture_output=True)
+    printed = " ".join((tmp_path / "paper.bbl").read_text("utf-8").split())
+    assert r"Zoë Müller and {Salt and Light \textbraceright{} Ltd}" in printed.replace("~", " ")
+    assert r"QM9 \textbraceleft{}100\% \textbackslash{}input" in printed
 
 
 def test_every_note_appears():

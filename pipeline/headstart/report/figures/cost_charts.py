@@ -19,6 +19,8 @@ from headstart.report.quantity import Quantity, UnavailableError, spoken
 from headstart.report.vocabulary import accuracy, costs, whole_cost
 from headstart.results.description import Target
 
+_SAME_COST = 0.1
+
 
 def _dot(index: PointIndex, point: Point, cost: Quantity, remark: str = "") -> Dot:
     tip = f"{accuracy.result(index, point)} for {spoken(cost)}{remark}"
@@ -71,6 +73,9 @@ def _total_dots(index: PointIndex, target: Target) -> list[Dot]:
     look = target_look(index, target, ", without the baseline's cost" * is_limit)
     dots = []
     for total, point in frontier:
+        # Where labels outweigh training, all models of one size would pile up above the best.
+        if any(1 < other.value / total.value < 1 + _SAME_COST for other, _ in frontier):
+            continue
         parts = {
             "labels": whole_cost.labels_part(index, point),
             "baseline": whole_cost.baseline_part(index, point),
@@ -93,12 +98,13 @@ def total_cost(index: PointIndex, targets: Sequence[Target]) -> Chart:
         error_axis(dots, accuracy_if_near(dots)),
         dots,
         rules=(ACCURACY,),
-        note=f"Labels, baseline and training. {labels_note(index)}",
+        note=f"Labels, baseline and training are all charged. {labels_note(index)}",
     )
     return Chart(
         figure_id(index, "chart-total-cost", targets),
         "Error against the whole cost",
         (panel,),
-        "Both axes are logarithmic. Each mark is a model at one training size.",
+        "Both axes are logarithmic. Each mark is a model at one training size. One is left out if "
+        f"a more accurate one costs less than {_SAME_COST:.0%} more.",
         MARKED,
     )

@@ -59,14 +59,18 @@ def budget(index: PointIndex) -> Quantity:
 
 
 def error_at_budget(index: PointIndex, target: Target) -> Quantity:
-    """By log-log interpolation along the target's frontier of the whole cost."""
-    frontier, hours = costs.unbeaten(_costed(index, target)), budget(index).value
-    if not frontier or frontier[0][0].value > hours:
+    """The lowest of its models, by log-log interpolation along each one's own curve."""
+    costed, hours, errors = _costed(index, target), budget(index).value, []
+    for model in index.models:
+        own = costs.unbeaten([pair for pair in costed if pair[1].key.model == model])
+        if own and own[0][0].value <= hours:
+            logs = np.log([(total.value, point.mean) for total, point in own]).T
+            errors.append(np.exp(np.interp(np.log(hours), *logs)))
+    if not errors:
         raise UnavailableError(f"no {target} run has a whole cost within that of the others.")
-    totals, errors = np.log([(total.value, point.mean) for total, point in frontier]).T
     label = f"Lowest error on the {target} target at equal whole cost, interpolated"
-    runs = tuple(run for _, point in frontier for run in point.ids)
-    return Quantity(np.exp(np.interp(np.log(hours), totals, errors)), KCAL, label, TABLE, runs)
+    runs = tuple(run for _, point in costed for run in point.ids)
+    return Quantity(min(errors), KCAL, label, TABLE, runs)
 
 
 def _error(index: PointIndex, target: Target) -> Quantity:
