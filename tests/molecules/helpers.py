@@ -16,6 +16,7 @@ from headstart.molecules.settings import DataSettings
 from headstart.molecules.split import load_split
 from headstart.molecules.split_settings import SplitSettings
 from headstart.molecules.structures import Molecule
+from headstart.units import KCAL_PER_HARTREE
 from tests.conftest import ROOT
 
 EXAMPLE = ROOT / "data" / "molecules.parquet"
@@ -106,3 +107,35 @@ def split_of(folder, dataset, **settings):
 def baseline_of(folder, dataset=None, need_charges=False, **settings):
     settings = BaselineSettings(**settings)
     return open_baseline(settings, dataset, folder, folder / "cache", need_charges=need_charges)
+
+
+def atom_lines(row):
+    return "".join(f"{line}\n" for line in xyz_text([row]).splitlines()[2:])
+
+
+def write_files(folder, files):
+    for name, content in files.items():
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(content if isinstance(content, bytes) else content.encode())
+
+
+def assert_holds(dataset, rows, within=0.0):
+    """The elements, positions and energies of these rows, in their order."""
+    assert len(dataset.molecules) == len(rows)
+    for molecule, row in zip(dataset.molecules, rows, strict=True):
+        assert molecule.numbers.tolist() == row["numbers"]
+        np.testing.assert_allclose(molecule.positions.ravel(), row["positions"], 0, within)
+    hartrees = dataset.energy_kcal / KCAL_PER_HARTREE
+    np.testing.assert_allclose(hartrees, [row["energy"] for row in rows], 1e-13)
+
+
+def sdf_record(row, fields=(), marks="", header="", bonds=()):
+    """`marks` are lines such as `M  RAD`. Without `bonds`, no atom lacks a hydrogen."""
+    text = f"{row['id']}\n{header}\n\n{len(row['numbers']):3}{len(bonds):3}{'  0' * 8}999 V2000\n"
+    valence = 0 if bonds else 15
+    for z, (x, y, up) in zip(row["numbers"], np.reshape(row["positions"], (-1, 3)), strict=True):
+        text += f"{x:10.4f}{y:10.4f}{up:10.4f} {chemical_symbols[z]:3} 0{'  0' * 4}{valence:3}\n"
+    text += "".join(f"{first:3}{second:3}{order:3}  0\n" for first, second, order in bonds)
+    data = {"energy": row["energy"], **dict(fields)}
+    listed = "".join(f">  <{name}>\n{value}\n\n" for name, value in data.items())
+    return f"{text}{marks}M  END\n{listed}$$$$\n"

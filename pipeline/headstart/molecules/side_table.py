@@ -12,7 +12,13 @@ import pyarrow as pa
 from headstart.errors import InputError, listing
 from headstart.molecules.ids import NO_ROW, find_rows, numbered, path_ids
 from headstart.molecules.readers.frames import Frames
-from headstart.molecules.readers.names import bare_name, find_column, is_ignored, unit_in
+from headstart.molecules.readers.names import (
+    bare_name,
+    find_column,
+    is_ignored,
+    seems_energy,
+    unit_in,
+)
 from headstart.molecules.readers.source import Source
 from headstart.molecules.settings import DataSettings, DataSettingsError
 from headstart.molecules.structures import Indices, Mask
@@ -22,7 +28,8 @@ from headstart.tables.header import plain_name, split_unit
 from headstart.tables.reading import UserTable, read_table
 from headstart.units import KCAL_PER
 
-_KEYS = ("id", "file", "filename", "path", "name", "structure", "molecule")
+_ID_KEYS = ("id", "name", "structure", "molecule")
+_FILE_KEYS = ("file", "filename", "path")
 _LABELS = ("id", "origin", "smiles")
 
 
@@ -45,7 +52,7 @@ class Join:
 
 def join_table(path: Path, frames: Frames, source: Source, settings: DataSettings) -> Join:
     own = frames.columns.column_names
-    headings = [*_KEYS, *filter(None, [settings.id]), settings.energy, *own]
+    headings = [*_ID_KEYS, *_FILE_KEYS, *filter(None, [settings.id]), settings.energy, *own]
     table = read_table(path, [], one_of=headings, every_column=True)
     key, rows = _matched(table, frames, source, settings)
     line_of = np.full(len(frames.sizes), NO_ROW)
@@ -71,28 +78,21 @@ def join_table(path: Path, frames: Frames, source: Source, settings: DataSetting
 def _matched(
     table: UserTable, frames: Frames, source: Source, settings: DataSettings
 ) -> tuple[str, Indices]:
-    """The column that names the most structures, and the structure that each of its rows names."""
-    best, most, example = None, 0, ""
+    """The first column that names any structure, and the structure that each of its rows names."""
     for key, ids in _pairings(table, frames, source, settings):
         names = [name or "" for name in table.texts(key)]
-        rows = find_rows(ids, names)
-        if (rows == NO_ROW).all():  # paths of another machine
+        if ((rows := find_rows(ids, names)) == NO_ROW).all():  # paths of another machine
             rows = find_rows(ids, _without_shared_folders(names))
-        found = len(np.unique(rows[rows != NO_ROW]))
-        if found > most:
-            best, most = (key, rows), found
-        if most == min(len(ids), len(names)):
-            break
-        example = example or f"Its column {key!r} has {names[0][:60]!r}"
-    if best is None:
-        column = find_column(frames.columns.column_names, settings.id or "id")
-        ids = texts(frames.columns[column]) if column else path_ids(frames.paths)
-        raise DataSettingsError(
-            f"{table.path}: none of its rows names one structure of {source.name}. {example}, "
-            f"while the structures are called {listing(ids.tolist(), 3)}. Give it a column `id` "
-            "with these, or name a column that both have with [data] id."
-        )
-    return best
+        if (rows != NO_ROW).any():
+            return key, rows
+    column = find_column(frames.columns.column_names, settings.id or "id")
+    ids = texts(frames.columns[column]) if column else path_ids(frames.paths)
+    first = [f"{table.texts(key)[0]!r:.60}" for key in list(table.columns)[:3]]
+    raise DataSettingsError(
+        f"{table.path}: none of its rows names one structure of {source.name}. Its first row has "
+        f"{listing(first)}, while the structures are called {listing(ids.tolist(), 3)}. Give it a "
+        "column `id` with these."
+    )
 
 
 def _without_shared_folders(names: Sequence[str]) -> list[str]:
@@ -107,21 +107,28 @@ def _pairings(
 ) -> Iterator[tuple[str, Texts]]:
     """Each column that may name structures, with what it may call them; the likeliest first."""
     headings, own = list(table.columns), frames.columns.column_names
-    usual = [plain_name(name) for name in (settings.id or "id", *_KEYS)]
-    keys = [each for name in usual for each in headings if plain_name(each) == name]
-    keys = list(dict.fromkeys([*keys, headings[0]]))
+
+    def keys(*names: str) -> list[str]:
+        found = [
+            each for name in names for each in headings if plain_name(each) == plain_name(name)
+        ]
+        return list(dict.fromkeys([*found, headings[0]]))
+
+    id_keys = keys(settings.id or "id", *_ID_KEYS)
     if has_ids := find_column(own, settings.id or "id"):
-        yield from ((key, texts(frames.columns[has_ids])) for key in keys)
+        yield from ((key, texts(frames.columns[has_ids])) for key in id_keys)
     if any(frames.paths):
         root = "" if source.is_file else f"{source.root.resolve().as_posix()}/"
         paths = root + path_ids(frames.paths)
-        yield from ((key, paths) for key in keys)
-    for key in keys:  # such as an SDF's titles
-        for name in dict.fromkeys([find_column(own, key), find_column(own, "name")]):
-            if name:
-                yield key, texts(frames.columns[name])
+        yield from ((key, paths) for key in keys(*_FILE_KEYS, *id_keys))
+    shared = [(key, find_column(own, key)) for key in headings if not seems_energy(key)]
+    shared += [(key, find_column(own, "name")) for key in id_keys]  # an SDF's titles
+    shared += [(key, has_ids) for key in keys(*_FILE_KEYS)]
+    for key, name in shared:
+        if name and len({*(ids := texts(frames.columns[name]))}) == len(ids):
+            yield key, ids
     if not (has_ids or any(frames.paths)):
-        yield from ((key, numbered(len(frames.sizes))) for key in keys)
+        yield from ((key, numbered(len(frames.sizes))) for key in id_keys)
 
 
 def _column(table: UserTable, heading: str, settings: DataSettings) -> tuple[pa.Field, pa.Array]:

@@ -195,6 +195,11 @@ def test_ions_and_radicals_are_read(tmp_path, rows, settings):
         (with_all(energy=[-40.0, -40.1]), {}, "one energy, in each row"),
         (with_one(netCharge=2), {}, "'netCharge' seems to hold the total charge"),
         (with_ions(spin="spin"), {}, "'spin' seems to hold the spin.*2S \\+ 1"),
+        (with_one(qm_charge=2), {}, "'qm_charge' seems to hold the total charge"),
+        (with_all(charge=0, ChargeQM=-2), {}, "'ChargeQM' seems to hold the total charge"),
+        (with_one(S=1), {}, "'S' seems to hold the spin"),
+        (with_one(qm_mult=3), {}, "'qm_mult' seems to hold the spin"),
+        (with_all(multiplicity=1, unpaired=2), {}, "'unpaired' seems to hold the spin"),
         (with_all(spin=1), {}, "'spin' seems to hold the spin"),
         (with_one(spin_state="triplet"), {}, "'spin_state' seems to hold the spin"),
         (with_ions(spin="spin"), {"unpaired": "spin"}, "do not fit the number of electrons"),
@@ -224,6 +229,15 @@ def test_values_for_each_atom_stand_for_their_sum(tmp_path):
 def test_harmless_or_ignored_columns_pass(tmp_path):
     rows = with_all(total_charge=0, mult=1, spin=0, q=7.5, charges=[0.1, -0.1], max_charge=0.3)
     assert not load(tmp_path, rows, ignore_columns=["q"]).molecules.charge.any()
+
+
+def test_columns_that_agree_with_the_state_or_hold_none_pass(tmp_path):
+    others = {"S": 61.7, "charge_method": "Mulliken", "nuclear_charge": 18, "initial_charges": 0}
+    rows = [
+        {**row, **others, "qm_charge": row["charge"], "spin": row["multiplicity"]}
+        for row in with_ions()
+    ]
+    assert load(tmp_path, rows).molecules.charge[-2] == -1
 
 
 def test_the_cache_returns_the_same_data_without_reading(tmp_path, monkeypatch):

@@ -103,6 +103,18 @@ def test_a_revision_and_a_path_narrow_it(tmp_path, hub, path, count):
 
 
 @pytest.mark.parametrize(
+    ("typed", "revision"), [("refs/convert/parquet",) * 2, ("dev%2Fnew", "dev/new")]
+)
+def test_a_revision_may_have_slashes(tmp_path, hub, typed, revision):
+    name = f"hf://datasets/lab/small@{typed}/*/train-*"
+    assert len(load_file(tmp_path, name).molecules) == 8
+    assert any(asked.endswith(f"/revision/{revision}") for asked in hub.asked)
+    hub.shutdown()
+    hub.server_close()
+    assert len(load_file(tmp_path, name).molecules) == 8
+
+
+@pytest.mark.parametrize(
     ("name", "message"),
     [
         ("lab/absent", "cannot be fetched"),

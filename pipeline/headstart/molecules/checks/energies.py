@@ -18,6 +18,7 @@ WILD_KCAL = 250.0
 """Per √atom. Real oddities such as C₂, O₃ and C₂₄ stay under 140."""
 SUSPECT_KCAL = 100.0
 """Per √atom: wild too, if the baseline sees no reason for it."""
+_TABLE_FILE = re.compile(r"\.(csv|tsv|txt|xlsx?|ods|json|parquet)$", re.IGNORECASE)
 _TIMES_TYPICAL = 20
 _UNIT_RATIO = 2.3
 """The two closest units differ by 4.184, and cheap methods by far less than this."""
@@ -31,9 +32,15 @@ def read_energies(
     `other_energies` are the columns that the study names as baselines.
     """
     name = table.settings.energy
-    _check_column(table, other_energies)
+    if _TABLE_FILE.search(name) and not find_column(table.columns.column_names, name):
+        raise DataSettingsError(
+            f'{table.source}: [data] energy names a column, not a file. Write table = "{name}" '
+            "in its place."
+        )
     stored = table.numbers(name, "[data] energy")
     _check_logs(table, stored)
+    if "energy" not in table.settings.model_fields_set:
+        _check_rivals(table, stored, other_energies)
     if table.settings.unit is None:
         raise DataSettingsError(
             f"{table.source}: the unit of {name!r} is not stated. Set [data] unit in the study "
@@ -54,37 +61,24 @@ def read_energies(
     return energy_kcal, precision_remarks(stored, unit, "reference")
 
 
-def _check_column(table: MoleculeTable, other_energies: Collection[str]) -> None:
+def _check_rivals(table: MoleculeTable, stored: Floats, other_energies: Collection[str]) -> None:
     """A file's `energy` is often a leftover of a cheap method, beside the real reference."""
-    settings, present = table.settings, table.columns.column_names
-    name = find_column(present, settings.energy)
-    if not name and re.search(r"\.(csv|tsv|txt|xlsx?|ods|json|parquet)$", settings.energy, re.I):
+    present = table.columns.column_names
+    baselines = {find_column(present, name) for name in other_energies}
+    candidates = (name for name in present if name not in baselines and seems_energy(name))
+    if rivals := [name for name in candidates if _holds_other_numbers(table, name, stored)]:
         raise DataSettingsError(
-            f"{table.source}: [data] energy names a column, not a file. Write table = "
-            f'"{settings.energy}" in its place.'
-        )
-    if not name or "energy" in settings.model_fields_set:
-        return
-    taken = {name, *(find_column(present, each) for each in other_energies)}
-    rivals = [
-        each
-        for each in present
-        if each not in taken and seems_energy(each) and _holds_other_numbers(table, each, name)
-    ]
-    if rivals:
-        raise DataSettingsError(
-            f"{table.source}: has several columns of energies: {listing([name, *rivals])}. Say "
-            f'which is the reference, as in [data] energy = "{rivals[0]}" or energy = "{name}".'
+            f"{table.source}: has several columns of energies: energy, {listing(rivals)}. Say "
+            f'which is the reference, as in [data] energy = "{rivals[0]}" or energy = "energy".'
         )
 
 
-def _holds_other_numbers(table: MoleculeTable, rival: str, name: str) -> bool:
+def _holds_other_numbers(table: MoleculeTable, name: str, stored: Floats) -> bool:
     try:
-        values = table.numbers(rival, "")
+        values = table.numbers(name, "")
     except InputError:
         return False
-    stated = np.isfinite(values)
-    return not np.allclose(values[stated], table.numbers(name, "")[stated], rtol=1e-9, atol=0)
+    return bool((np.abs(values - stored) > 1e-9 * np.abs(stored)).any())
 
 
 def _check_logs(table: MoleculeTable, stored: Floats) -> None:

@@ -1,7 +1,8 @@
-"""Named arrays: an npz file (MD17, PhysNet), or each group of an HDF5 file (ANI, SPICE)."""
+"""Named arrays, as an npz file (MD17, PhysNet) or a group of an HDF5 file holds them."""
 
 import zipfile
 from collections.abc import Callable, Iterator, Mapping
+from functools import lru_cache
 from pathlib import Path
 from typing import Any
 
@@ -28,6 +29,12 @@ Load = Callable[[str], NDArray[Any]]
 """Reads one array. Forces and the like are most of a file, and are never asked for."""
 
 
+@lru_cache(maxsize=256)
+def find_among(present: tuple[str, ...], wanted: tuple[str, ...]) -> str | None:
+    """As `find_column`, for the many groups of a file, which have the same names."""
+    return find_column(present, *wanted)
+
+
 def read_npz(path: Path, settings: DataSettings) -> Iterator[Block]:
     headers = {1: np.lib.format.read_array_header_1_0, 2: np.lib.format.read_array_header_2_0}
     shapes = {}
@@ -45,48 +52,17 @@ def read_npz(path: Path, settings: DataSettings) -> Iterator[Block]:
                     "a plain array, padded with zeros, or list it under [data] ignore_columns."
                 )
     with np.load(path) as arrays:
-        yield _block(shapes, arrays.__getitem__, settings, str(path))
+        yield block_of_arrays(shapes, arrays.__getitem__, settings, str(path))
 
 
-def read_hdf5(path: Path, settings: DataSettings) -> Iterator[Block]:
-    """Every group that has positions, however deep. Its attributes count as arrays."""
-    import h5py
-
-    wanted = (settings.positions,) if settings.positions else POSITIONS
-    seen: dict[str, None] = {}
-    size = 0
-
-    def blocks(group: h5py.Group, name: str) -> Iterator[Block]:
-        arrays = {key: np.asarray(value) for key, value in group.attrs.items()}
-        for key, member in group.items():
-            if isinstance(member, h5py.Group):
-                yield from blocks(member, f"{name}/{key}".lstrip("/"))
-            elif isinstance(member, h5py.Dataset) and member.shape is not None:
-                arrays[key] = member
-
-        def load(key: str) -> NDArray[Any]:
-            nonlocal size
-            size += arrays[key].nbytes
-            limits.check_bytes(size, path)
-            return np.asarray(arrays[key][()])
-
-        shapes = {key: each.shape for key, each in arrays.items()}
-        seen.update(dict.fromkeys(shapes))
-        if find_column([key for key in shapes if shapes[key][-1:] == (3,)], *wanted):
-            where = f"{path}: group {name!r}" if name else str(path)
-            yield _block(shapes, load, settings, where)._replace(group=name)
-
-    with h5py.File(path, "r", locking=False) as file:  # clusters' file systems often lack locks
-        yield from blocks(file, "")
-    if not size:
-        require_column(list(seen), wanted, "[data] positions", path)
-
-
-def _block(shapes: Shapes, load: Load, settings: DataSettings, where: str) -> Block:
+def block_of_arrays(shapes: Shapes, load: Load, settings: DataSettings, where: str) -> Block:
+    """The columns are the arrays that have one value, or one for each structure."""
     shapes = {name: shape for name, shape in shapes.items() if not is_ignored(name, settings)}
 
     def named(key: str, given: str | None, usual: tuple[str, ...]) -> str:
-        return require_column(list(shapes), (given,) if given else usual, f"[data] {key}", where)
+        wanted = (given,) if given else usual
+        found = find_among(tuple(shapes), wanted)
+        return found or require_column(list(shapes), wanted, f"[data] {key}", where)
 
     elements = named("elements", settings.elements, ELEMENTS)
     positions = named("positions", settings.positions, POSITIONS)
@@ -134,14 +110,15 @@ def _unpadded(
     """Rows of different molecules are filled up with the element 0 or -1."""
     numbers, positions = numbers_of(elements), positions.reshape(-1, 3)
     if len(elements) == 1:
-        return np.tile(numbers[0], count), positions, np.full(count, numbers.size)
+        return numbers.repeat(count, axis=0).ravel(), positions, np.full(count, numbers.size)
     real = elements > 0 if elements.dtype.kind in "iuf" else elements.astype(bool)
     return numbers[real], positions[real.ravel()], real.sum(axis=1)
 
 
 def _cells(shapes: Shapes, load: Load, count: int) -> Floats | None:
     """A cell is periodic unless `pbc` says otherwise."""
-    cell, pbc = find_column(list(shapes), "cell", "lattice"), find_column(list(shapes), "pbc")
+    names = {name.lower(): name for name in shapes}
+    cell, pbc = names.get("cell") or names.get("lattice"), names.get("pbc")
     if not (cell or pbc):
         return None
     vectors = np.broadcast_to(load(cell).reshape(-1, 3, 3) if cell else 0.0, (count, 3, 3))

@@ -9,7 +9,8 @@ from typing import Any
 import ase.db
 import ase.io
 from ase import Atoms
-from ase.io.formats import filetype
+from ase.calculators.calculator import all_properties
+from ase.io.formats import UnknownFileTypeError, filetype
 from ase.units import Hartree
 
 from headstart.errors import InputError
@@ -23,6 +24,7 @@ from headstart.units import KCAL_PER, KCAL_PER_EV, KCAL_PER_HARTREE
 
 Found = Iterator[tuple[Atoms, dict[str, Any]]]
 
+_RESULTS = {*all_properties, "initial_charges", "initial_magmoms"}
 _LOGS = {"gaussian-out": logs.read_gaussian, "orca-output": logs.read_orca}
 # These formats state a charge and a multiplicity, which ASE does not pass on.
 _STATES = {
@@ -36,6 +38,8 @@ def read_with_ase(path: Path, settings: DataSettings) -> Iterator[Block]:
     # An absolute path, since ASE takes a name that starts with `mysql` for a server.
     name = str(path.absolute())
     kind = filetype(name)
+    if kind == "espresso-out" and "Program PWSCF" not in _text(path):
+        raise UnknownFileTypeError("the output of an unknown program")  # ASE went by `.out`
     if kind in ("db", "json"):
         found = _database(name, kind)
     elif kind in _LOGS:
@@ -49,21 +53,20 @@ def read_with_ase(path: Path, settings: DataSettings) -> Iterator[Block]:
 
 
 def _database(name: str, kind: str) -> Found:
-    """ase.io leaves out a database's own columns."""
+    """ase.io leaves out a database's own columns, and its `Atoms` take long to build."""
     with ExitStack() as stack:
         if name.endswith(".aselmdb"):  # else it is opened for writing, and gains a lock file
             database = stack.enter_context(closing(ase.db.connect(name, readonly=True)))
         else:
             database = ase.db.connect(name, type="json" if kind == "json" else "extract_from_name")
         for row in database.select():
-            atoms = row.toatoms()
-            results = atoms.calc.results if atoms.calc else {}
-            yield atoms, {**results, **row.data, **row.key_value_pairs}
+            results = {key: value for key, value in vars(row).items() if key in _RESULTS}
+            yield row, {**results, **row.data, **row.key_value_pairs}
 
 
 def _results(atoms: Atoms, kind: str, settings: DataSettings) -> dict[str, Any]:
     """A calculator's results. ASE may find another method's energy in a program's output."""
-    results = {**(atoms.calc.results if atoms.calc else {}), **atoms.info}
+    results = {**atoms.arrays, **(atoms.calc.results if atoms.calc else {}), **atoms.info}
     if kind == "traj" or results.get("energy") is None:
         return results
     per_ev = KCAL_PER_EV / KCAL_PER[settings.unit or "eV"]

@@ -16,24 +16,27 @@ from headstart.molecules.table import parse_number
 
 
 def block_of(atoms: Atoms, values: Mapping[str, Any], settings: DataSettings, where: str) -> Block:
-    """`values` join those of its arrays and its `info`."""
-    if not len(atoms):
+    """A database's row serves as `atoms` too."""
+    size = len(atoms.numbers)
+    if not size:
         raise InputError(f"{where} has no atoms. Take it out.")
-    limits.check_atoms(len(atoms), where)
+    limits.check_atoms(size, where)
     return Block(
         numbers_of(atoms.numbers),
         atoms.positions,
-        (len(atoms),),
-        _single_values({**atoms.arrays, **atoms.info, **values}, settings),
-        periodic_cells(atoms.cell.array, atoms.pbc) if atoms.pbc.any() else None,
+        (size,),
+        _single_values(values, settings),
+        periodic_cells(atoms.cell, atoms.pbc) if any(atoms.pbc) else None,
     )
 
 
 def block_with_state(atoms: Atoms, settings: DataSettings, where: str) -> Block:
     """With the columns `charge` and `unpaired`, wherever this structure states them."""
     if not isinstance(atoms, Atoms):
-        raise InputError(f"{where} is a {type(atoms).__name__}. Give a list of ase.Atoms.")
-    block = block_of(atoms, {}, settings, where)
+        raise InputError(
+            f"{where} is of the type {type(atoms).__name__}. Give a list of ase.Atoms."
+        )
+    block = block_of(atoms, atoms.arrays | atoms.info, settings, where)
     values = {
         name: str(text) for name, text in block.values.items() if not is_ignored(name, settings)
     }

@@ -9,6 +9,7 @@ from pathlib import Path
 from headstart.errors import InputError
 from headstart.molecules.checks import limits
 from headstart.molecules.readers import kinds
+from headstart.molecules.readers.arrays import read_npz
 from headstart.molecules.readers.frames import Block, Frames, joined
 from headstart.molecules.readers.names import is_ignored
 from headstart.molecules.readers.source import Source
@@ -72,6 +73,8 @@ def _reader(path: Path) -> Callable[[Path, DataSettings], Iterator[Block]]:
     name = path.name
     if kinds.XYZ.fullmatch(name):
         return read_xyz
+    if kinds.NPZ.fullmatch(name):
+        return read_npz
     if kinds.PARQUET.fullmatch(name):
         from headstart.molecules.readers.parquet import read_parquet
 
@@ -80,10 +83,10 @@ def _reader(path: Path) -> Callable[[Path, DataSettings], Iterator[Block]]:
         from headstart.molecules.readers.sdf import read_sdf
 
         return read_sdf
-    if kinds.NPZ.fullmatch(name) or kinds.HDF5.fullmatch(name):
-        from headstart.molecules.readers import arrays
+    if kinds.HDF5.fullmatch(name):
+        from headstart.molecules.readers.hdf5 import read_hdf5
 
-        return arrays.read_npz if kinds.NPZ.fullmatch(name) else arrays.read_hdf5
+        return read_hdf5
     kinds.refuse_unread(path)
     with open_text(path, errors="replace") as stream:
         if is_atom_count(stream.readline(100)):  # as in xtbopt.log and xtb.trj

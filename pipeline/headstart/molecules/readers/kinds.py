@@ -3,7 +3,7 @@
 import re
 from pathlib import Path
 
-from headstart.errors import InputError, listing
+from headstart.errors import InputError
 from headstart.molecules.readers.patterns import is_hidden, matches, parse_pattern
 from headstart.molecules.readers.text import PACKED
 
@@ -19,7 +19,8 @@ HDF5 = _ending("h5|hdf5|hdf")
 NPZ = _ending("npz")
 _IN_A_FOLDER = (
     (PARQUET, XYZ, _ending("traj|db")),
-    (SDF, HDF5, NPZ, _ending("aselmdb")),
+    (SDF, HDF5, _ending("aselmdb")),
+    (NPZ,),  # often an index beside the data
     (_ending("log|out|trj|allxyz", PACKED),),
     (_ending("gjf|com|pdb", PACKED),),
 )
@@ -78,7 +79,9 @@ def files_of_molecules(names: list[str], pattern: str, where: str) -> list[str]:
         return wanted
     if len({Path(name).suffix for name in wanted}) == 1:
         refuse_unread(Path(where, wanted[0]))
-    near = f"The nearest files are: {listing(names)}" if names else "There are no files at all"
+    near = (
+        f"There are files such as {', '.join(names[:3])}" if names else "There are no files at all"
+    )
     raise InputError(
         f"{where}: matches no file of molecules. {near}. Name the file, or a pattern: `*` stands "
         "for a part of one name, and `**` for any folders."
@@ -96,7 +99,7 @@ def why_unreadable(path: Path, error: Exception) -> str:
     if is_text and isinstance(error, UnicodeDecodeError):
         return f"{path}: is not UTF-8 text. Save it as UTF-8."
     cause = f"{type(error).__name__}: {str(error).strip().partition('\n')[0][:160]}"
-    if any(kind.fullmatch(path.name) for row in _IN_A_FOLDER[:2] for kind in row):
+    if any(kind.fullmatch(path.name) for row in _IN_A_FOLDER[:3] for kind in row):
         return f"{path}: cannot be read ({cause}). It may be cut short: copy or write it again."
     return (
         f"{path}: is damaged, or of a kind that neither headstart nor ASE reads ({cause}). "

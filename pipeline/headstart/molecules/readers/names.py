@@ -48,7 +48,7 @@ def _plain(name: str) -> str:
 
 def _words(name: str) -> list[str]:
     """`qmCharge`, `QM_charge` and `qm.charge2` all have the word `charge`."""
-    return re.findall("[a-z]+", re.sub("(?<=[a-z]{2})(?=[A-Z][a-z])", " ", name).lower())
+    return re.findall("[a-z]+", re.sub("(?<=[a-z]{2})(?=[A-Z])", " ", name).lower())
 
 
 @cache

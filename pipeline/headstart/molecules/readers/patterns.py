@@ -1,7 +1,7 @@
 """Patterns of paths: `*`, `?` and `[0-4]` within a name, `**` for any folders, and `{a,b}`."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from fnmatch import fnmatchcase
 from pathlib import Path
 
@@ -44,9 +44,8 @@ def is_hidden(name: str) -> bool:
     return name.startswith((".", "_")) or "/." in name or "/_" in name
 
 
-def files_under(root: Path, pattern: Pattern) -> list[str]:
+def files_under(root: Path, pattern: Pattern) -> Iterator[str]:
     """Relative to `root`. Hidden folders, and those where nothing can match, are not entered."""
-    found = []
     for folder, inner, files in root.walk(follow_symlinks=True):
         above = folder.parts[len(root.parts) :]
         inner[:] = [
@@ -56,8 +55,7 @@ def files_under(root: Path, pattern: Pattern) -> list[str]:
             and any(_starts_with([*above, name], wanted, partly=True) for wanted in pattern)
             and not _leads_back(folder / name)
         ]
-        found += ["/".join([*above, name]) for name in files]
-    return found
+        yield from ("/".join([*above, name]) for name in files)
 
 
 def _leads_back(folder: Path) -> bool:

@@ -1,6 +1,7 @@
 """From the study file's `molecules` to the files on disk."""
 
 from dataclasses import dataclass
+from itertools import islice
 from pathlib import Path
 
 from headstart.errors import InputError
@@ -8,7 +9,7 @@ from headstart.files import file_digest
 from headstart.molecules.checks import limits
 from headstart.molecules.readers.hub import HUB_PREFIX, download
 from headstart.molecules.readers.kinds import files_of_molecules
-from headstart.molecules.readers.patterns import files_under, is_pattern, parse_pattern
+from headstart.molecules.readers.patterns import files_under, is_pattern, matches, parse_pattern
 
 
 @dataclass(frozen=True)
@@ -47,7 +48,10 @@ def locate(molecules: str, folder: Path, table: str | None = None) -> Source:
         pattern = "*" if root == path else path.relative_to(root).as_posix()
         if not is_pattern(pattern):
             raise InputError(f"{path}: there is no such file or folder of molecules.")
-    listed = files_under(root, parse_pattern(pattern))
+    parsed = parse_pattern(pattern)
+    listed = list(files_under(root, parsed))
+    if not any(matches(each, parsed) for each in listed):  # for the message
+        listed = list(islice(files_under(root, parse_pattern("**")), 1000))
     if beside:  # it may be parquet too
         namesakes = [each for each in listed if each.endswith(beside.name)]
         listed = list({*listed} - {each for each in namesakes if beside.samefile(root / each)})

@@ -1,0 +1,165 @@
+"""`[data] table`. Synthetic tables, with QM9's molecules."""
+
+import openpyxl
+import pytest
+
+from headstart.errors import InputError
+from headstart.units import KCAL_PER_EV, KCAL_PER_HARTREE
+from tests.molecules.helpers import (
+    assert_holds,
+    atom_lines,
+    load_file,
+    qm9_rows,
+    write_files,
+    write_parquet,
+    xyz_text,
+)
+
+ROWS = qm9_rows(12)
+NAMES = [f"{k:03}" for k in range(12)]
+
+
+def write_structures(folder, comment=""):
+    texts = (f"{len(row['numbers'])}\n{comment}\n{atom_lines(row)}" for row in ROWS)
+    write_files(folder, {f"set/a/{name}.xyz": t for name, t in zip(NAMES, texts, strict=True)})
+
+
+@pytest.fixture
+def folder(tmp_path):
+    write_structures(tmp_path)
+    return tmp_path
+
+
+def csv(header="file,energy", line="{name}.xyz,{energy}", rows=range(12)):
+    """In reverse, so that only the names can join it."""
+    lines = [line.format(name=NAMES[k], k=k, down=11 - k, **ROWS[k]) for k in reversed(rows)]
+    return "\n".join([header, *lines]) + "\n"
+
+
+def load(folder, text, molecules="set", **settings):
+    (folder / "t.csv").write_text(text)
+    return load_file(folder, molecules, table="t.csv", **settings)
+
+
+TABLES = {
+    "file names": csv(),
+    "stems": csv("ID,Energy", "{name},{energy}"),
+    "zeros lost": csv("name,energy", "{k},{energy}"),
+    "paths": csv("path,energy", "./set/a/{name}.xyz,{energy}"),
+    "another machine's logs": csv("File name,energy", r"C:\runs\{name}.log,{energy}"),
+    "another heading": csv("xyz,energy (Eh)", "{name}.xyz,{energy}"),
+    "pandas' index": csv(",smiles_note,file,energy", "{k},x,{name}.xyz,{energy}"),
+    "own ids too": csv("id,file,energy", "{id},{name}.xyz,{energy}"),
+    "a counter that matches too": csv("id,file,energy", "{down},{name}.xyz,{energy}"),
+    "German": "Energien\n\n" + csv("file;energy", "{name};{energy}").replace(".", ",") + ";\n",
+}
+
+
+@pytest.mark.parametrize("table", TABLES)
+def test_a_table_joins_however_it_names_the_files(folder, table):
+    dataset = load(folder, TABLES[table])
+    assert_holds(dataset, ROWS)
+    assert dataset.fingerprint == load(folder, csv()).fingerprint
+    own = {"own ids too": ROWS[0]["id"], "a counter that matches too": "11"}
+    assert dataset.molecules.ids[0] == own.get(table, "a/000.xyz")
+
+
+def test_a_workbook_or_parquet_beside_the_structures(folder):
+    book = openpyxl.Workbook()
+    for cells in [
+        ["Results"],
+        ["id", "energy"],
+        *([k, row["energy"]] for k, row in enumerate(ROWS)),
+    ]:
+        book.active.append(cells)
+    book.save(folder / "set/t.xlsx")
+    assert_holds(load_file(folder, "set", table="set/t.xlsx"), ROWS)
+    rows = [{"file": name, "energy": row["energy"]} for name, row in zip(NAMES, ROWS, strict=True)]
+    write_parquet(folder / "set/t.parquet", rows)
+    assert_holds(load_file(folder, "set", table="set/t.parquet"), ROWS)
+
+
+@pytest.mark.parametrize("key", ["id", "CSD_code", None])
+def test_one_file_joins_by_a_shared_column_or_by_place(tmp_path, key):
+    rows = [{"numbers": r["numbers"], "positions": r["positions"], key: r["id"]} for r in ROWS]
+    (tmp_path / "m.xyz").write_text(xyz_text(rows))
+    lines = [f"{row['energy']},{row['id'] if key else k}" for k, row in enumerate(ROWS, 1)]
+    assert_holds(load(tmp_path, "\n".join([f"energy,{key or 'id'}", *lines[::-1]]), "m.xyz"), ROWS)
+
+
+def test_charges_baselines_costs_and_labels_become_columns(folder):
+    header = "file;energy;charge;multiplicity;xtb (eV);cost (h);split;origin"
+    text = csv(header, "{name};{energy};2;3;-{k}.5;0.5;test;007").replace(".", ",")
+    for _ in ("built", "cached"):
+        dataset = load(folder, text)
+        assert (dataset.molecules[0].charge, dataset.molecules[0].unpaired) == (2, 2)
+        assert (dataset.numbers("xtb", "")[3], dataset.unit_of("xtb", None, "")) == (-3.5, "eV")
+        assert dataset.numbers("cost", "")[0] == 1800
+        assert (dataset.column("split", "")[0].as_py(), dataset.origins[0]) == ("test", "007")
+    with pytest.raises(InputError, match=r'is not in hartree. Set \[baseline\] unit = "eV"'):
+        dataset.unit_of("xtb", "hartree", "[baseline] unit")
+    assert dataset.find_rows(["a/003.xyz", "4", "b/005.xyz"]).tolist() == [3, 4, -1]
+
+
+@pytest.mark.parametrize("header", ["energy (eV),note", "energy,unit"])
+def test_a_unit_that_the_table_states_is_converted(folder, header):
+    factor = KCAL_PER_HARTREE / KCAL_PER_EV
+    lines = [f"{name},{row['energy'] * factor},eV" for name, row in zip(NAMES, ROWS, strict=True)]
+    assert_holds(load(folder, "\n".join([f"file,{header}", *lines])), ROWS)
+
+
+def test_what_has_no_partner_is_named(folder, caplog):
+    text = csv(rows=range(1, 12)) + "typo.xyz,-1.5\n"
+    with pytest.raises(InputError, match=r"no row in .*: a/000\.xyz.*typo\.xyz \(line 13\)"):
+        load(folder, text)
+    for _ in ("built", "cached"):
+        caplog.clear()
+        dataset = load(folder, text, exclude=["a/000.xyz"])
+        assert_holds(dataset, ROWS[1:])
+        assert "typo.xyz (line 13)" in caplog.text
+        assert dataset.remarks == ("The data's table has rows that name no structure: 1.",)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (csv() + "3,-1.5\n", "line 14, column 'file': '3' names the structure of line 10 again"),
+        (csv("file,energy", "{id},{energy}"), r"none of its rows names .* called a/000\.xyz"),
+        (csv().replace(str(ROWS[0]["energy"]), "failed"), "line 13, column 'energy': 'failed'"),
+        (csv().replace(str(ROWS[0]["energy"]), ""), r"missing or non-finite energy.*a/000\.xyz"),
+        (csv("file,energy,charge", "{name},{energy},#REF!"), "line 2, column 'charge'.*#REF!"),
+    ],
+    ids=range(5),
+)
+def test_a_faulty_table_is_refused(folder, text, message):
+    with pytest.raises(InputError, match=message):
+        load(folder, text)
+
+
+def test_a_name_that_several_files_have_joins_none_of_them(tmp_path):
+    write_files(
+        tmp_path, {f"set/{k}/conf.xyz": xyz_text([{**ROWS[k], "id": None}]) for k in (0, 1)}
+    )
+    with pytest.raises(InputError, match="none of its rows names one structure"):
+        load(tmp_path, "file,cost\nconf.xyz,5\n")
+
+
+def test_the_files_energy_and_the_tables_must_be_told_apart(tmp_path):
+    write_structures(tmp_path, "energy: -5.07")
+    with pytest.raises(InputError, match=r"no column 'energy'.*file\.energy, table\.energy"):
+        load(tmp_path, csv())
+    dataset = load(tmp_path, csv(), energy="table.energy")
+    assert_holds(dataset, ROWS)
+    assert dataset.numbers("file.energy", "")[0] == -5.07
+
+
+def test_an_edit_refreshes_the_cache_and_changes_the_fingerprint_only_if_it_matters(folder):
+    text = csv("file,energy,cost", "{name},{energy},10")
+    before, dearer = load(folder, text), load(folder, text.replace(",10\n", ",20\n"))
+    assert (dearer.numbers("cost", "")[0], dearer.fingerprint) == (20, before.fingerprint)
+    assert load(folder, text.replace("-40.523679", "-40.5")).fingerprint != before.fingerprint
+
+
+def test_a_table_given_as_the_energy_is_pointed_to_its_key(folder):
+    with pytest.raises(InputError, match=r'Write table = "t\.csv" in its place'):
+        load_file(folder, "set", energy="t.csv")
