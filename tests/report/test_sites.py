@@ -64,12 +64,19 @@ def test_two_builds_give_the_same_pages_with_or_without_the_cache(built, site):
             assert filecmp.cmp(built / "build" / page, site / again / page, shallow=False)
 
 
-def test_a_prose_edit_draws_no_chart(site):
-    (site / "site/index.md").write_text(ARTICLE + "\nMore words.\n")
+def imports_of_a_build(site):
     done = build(site, python=["-X", "importtime"])
-    imports = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert done.returncode == 0, done.stderr
+    return {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+
+
+def test_a_prose_edit_draws_no_chart_and_a_cached_page_imports_nothing_heavy(site):
+    edit_settings(site, "site_name: .*", f"site_name: {UNNAMED}")
+    (site / "site/index.md").write_text(ARTICLE + "\nMore words. $x^2$\n")
+    imports = imports_of_a_build(site)
     assert "pyarrow" in imports
     assert not imports & {"altair", "vl_convert", "pandas"}
+    assert not imports_of_a_build(site) & {"numpy", "pyarrow", "pydantic", "latex2mathml"}
     assert "More words." in (site / "build/index.html").read_text()
     assert filecmp.cmp(site / "build/results.parquet", site / "data/results.parquet", False)
 
@@ -225,6 +232,9 @@ def test_a_clash_with_the_macros_plugin_fails_the_build_and_its_cure_works(site)
     done = build(site)
     assert done.returncode != 0
     assert 'site/index.md:5:9: {{ name("m0") }}: a plugin, such as macros' in done.stderr
+    (site / "site/index.md").write_text("{% claim true %}Its error page quotes me.{% endclaim %}")
+    assert "site/index.md:1:1: {% claim true %}: a plugin" in build(site).stderr
+    (site / "site/index.md").write_text(ARTICLE)
     edit_settings(site, "- macros", "- macros: {render_by_default: false}")
     (site / "site/about.md").write_text("---\nrender_macros: true\n---\nIn {{ config.site_dir }}\n")
     assert build(site, "--strict").returncode == 0
@@ -258,6 +268,7 @@ def test_titles_and_descriptions_follow_the_results(site, generator):
         page = built_page(site, path)
         assert page.title.text == f"{tab} - {title}"
         assert page.select_one(".md-header__topic").text.strip() == title
+        assert "{{" not in page.body.text
         assert page.select_one("meta[name=description]")["content"] == description
     assert built_page(site, "404.html").title.text == title
 

@@ -13,7 +13,7 @@ from markdown.treeprocessors import Treeprocessor
 from headstart.errors import InputError
 from headstart.paths import CACHE, RESULTS, TEMPLATES
 from headstart.report.binding.bound import Fault, Place, fill_formulas, fill_placeholders
-from headstart.report.binding.front_matter import entries, results_file
+from headstart.report.binding.front_matter import results_file
 from headstart.report.binding.syntax import FRONT_MATTER, binds, tokens
 from headstart.report.building import preview, studies
 from headstart.report.building.naming import UNNAMED, described, escaped
@@ -22,6 +22,7 @@ from headstart.report.building.rendering import Renderer, Rendering, study_title
 from headstart.report.cache import Cache
 
 _LAST = -100
+_RESULTS_KEY = re.compile(r"""^["']?results\b""", re.MULTILINE)
 _CLASH = (
     "a plugin, such as macros, took this tag before headstart could bind it. Give macros "
     "`render_by_default: false` in mkdocs.yml, and `render_macros: true` to the pages that need it"
@@ -52,7 +53,8 @@ def _taken_tags(text: str, written: str, path: str) -> list[Fault]:
     """Another plugin with Jinja's braces gets a page first, and prints its error in its place."""
     if written.rstrip().endswith(text.rstrip()):
         return []
-    gone = [t for t in tokens(written) if t.kind in ("value", "statement") and t.text not in text]
+    left = {token.text for token in tokens(text)}
+    gone = [t for t in tokens(written) if t.kind in ("value", "statement") and t.text not in left]
     if not gone:
         return []
     from headstart.report.binding.sandbox import FUNCTIONS
@@ -70,16 +72,18 @@ def _render(page: SitePage, text: str, default: Path, cache: Cache) -> Rendering
     renderer = Renderer(page.path, cache, page.has_own_typesetter)
     if not binds(source):
         return renderer.unbound(text, source)
-    named = [entry for entry in entries(source) if entry.key == "results"]
+    key = _RESULTS_KEY.search(head[0]) if (head := FRONT_MATTER.match(source)) else None
     results = results_file(source, page.root, default)
     try:
-        if isinstance(page.meta.get("results"), str) and not FRONT_MATTER.match(source):
+        if isinstance(page.meta.get("results"), str) and not key:  # such as an inherited one
             raise InputError("put `results:` at the top of this page, between two lines of ---")
         page.follow(results)
         rendering = renderer.bound(source, results, studies.links(page, results, default))
         page.offer(results, studies.download_of(results, page, default))
     except InputError as error:
-        fault = Fault(str(error), Place(page.path, named[-1].line if named else 1))
+        fault = Fault(
+            str(error), Place(page.path, source.count("\n", 0, key.start()) + 1 if key else 1)
+        )
         return Rendering(preview.without_results(source), faults=[fault])
     return rendering
 

@@ -13,6 +13,7 @@ from headstart.report.binding.front_matter import Entry, FrontMatterError, entri
 from headstart.report.binding.printer import PAGE_FAULTS, OnFigure, TagPrinter, reason
 from headstart.report.binding.rewrite import Rewriter, SlipError
 from headstart.report.binding.sandbox import FUNCTIONS, Offered, Sandbox, Unknown
+from headstart.report.binding.slips import parse
 from headstart.report.binding.syntax import Token, is_tag, tokens
 from headstart.report.markup import Links, one_line
 from headstart.report.points import PointIndex
@@ -33,8 +34,11 @@ def _environment(index: PointIndex, links: Links, log: TagPrinter) -> Sandbox:
             path = f"templates/{name}"
         if source is None:
             return None
-        pieces = tokens(source.replace("\r\n", "\n") + "\n")
-        return Rewriter(environment, log.tags, log.faults).template(pieces, path), path, None
+        pieces = list(tokens(source.replace("\r\n", "\n") + "\n"))
+        template = Rewriter(environment, log.tags, log.faults).template(pieces, path)
+        if name.startswith(_NOTES):  # an author's, unlike the rest
+            parse(template, environment, path)
+        return template, path, None
 
     environment = Sandbox(
         loader=FunctionLoader(load),
@@ -77,8 +81,7 @@ def _render(pieces: list[Token], path: str, environment: Sandbox, log: TagPrinte
     parts: list[str] = []
     try:
         template = Rewriter(environment, log.tags, log.faults).template(pieces, path)
-        lines_before = "{# " + "\n" * (pieces[0].line - 1) + "#}"
-        code = environment.compile(lines_before + template, path, path)
+        code = environment.compile(parse(template, environment, path), path, path)
         compiled = environment.template_class.from_code(
             environment, code, environment.make_globals(None)
         )

@@ -5,7 +5,6 @@ Line numbers are kept.
 """
 
 import re
-from collections.abc import Iterable
 from dataclasses import dataclass
 
 from jinja2 import Environment, TemplateSyntaxError
@@ -80,14 +79,12 @@ class Rewriter:
     def __init__(self, environment: Environment, tags: list[Tag], faults: list[Fault]) -> None:
         self._environment, self._tags, self._faults = environment, tags, faults
 
-    def template(self, pieces: Iterable[Token], path: str) -> str:
+    def template(self, pieces: list[Token], path: str) -> str:
         open_claims: list[Token] = []
-        parts = [self._part(token, path, open_claims) for token in _without_tag_lines(list(pieces))]
+        parts = [self._part(token, path, open_claims) for token in _without_tag_lines(pieces)]
         if open_claims:
             raise SlipError(fault_at(open_claims[-1], path, "this claim has no endclaim"))
-        template = "".join(parts)
-        parse(template, self._environment, path)
-        return template
+        return "{# " + "\n" * (pieces[0].line - 1) + "#}" + "".join(parts)
 
     def _noted(self, text: str, token: Token, path: str) -> int:
         self._tags.append(

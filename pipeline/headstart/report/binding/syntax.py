@@ -30,7 +30,8 @@ _DOLLAR_FORMULA = rf"""
 _FORMULA = rf"""
       \$\$ {_TEX}++ \$\$ | {_DOLLAR_FORMULA} | \\\( (?:(?!\\[()]){_TEX}|\$)++ \\\)
     | \\\[ (?![\d\s,–-]*\\\]) (?:(?!\\[][]){_TEX}|\$)++ \\\] (?=[ \t]*$)
-    | \\begin\{{(?P<environment>[a-z]+\*?)\}} (?:{_TEX}|\$)+? \\end\{{(?P=environment)\}}
+    | \\begin\{{(?P<environment>[a-z]+\*?)\}}
+      (?:(?!\\begin\{{(?P=environment)\}}){_TEX}|\$)+? \\end\{{(?P=environment)\}}
 """
 _SCRIPT = r"<(?P<script>script|style)\b.*?</(?P=script)>"
 # Alt text, a link's target, an HTML tag, a list of attributes: no markup can stand in these.

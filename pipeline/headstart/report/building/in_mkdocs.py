@@ -1,6 +1,7 @@
 """MkDocs. The extension joins its plugins unasked, so that mkdocs.yml needs only one entry."""
 
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
 from pathlib import Path
@@ -39,7 +40,11 @@ class _Plugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
 
 @lru_cache(maxsize=1)
 def _sources(files: Files) -> Sources:
-    return tuple((file.src_uri, file.content_string) for file in files.documentation_pages())
+    sources = []
+    for file in files.documentation_pages():
+        with suppress(OSError, UnicodeError):  # MkDocs names such a page when its turn comes
+            sources.append((file.src_uri, file.content_string))
+    return tuple(sources)
 
 
 @dataclass(frozen=True)
