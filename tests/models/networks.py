@@ -1,9 +1,12 @@
 """Small molecules, and networks with random weights, for the tests of single networks."""
 
+from dataclasses import replace
+
 import numpy as np
 import torch
 from ase.build import molecule as g2_atoms
 
+from headstart.molecules.baselines.electronic import electronic_structure
 from headstart.molecules.structures import Molecule, Molecules
 
 
@@ -25,6 +28,11 @@ def varied():
         g2("CF3CN", charge=-2),
         g2("C"),
     ]
+
+
+def with_electronic_structure(molecules):
+    by_molecule = [electronic_structure(molecule)[1] for molecule in molecules]
+    return replace(molecules, electronic=np.concatenate(by_molecule))
 
 
 def perturbed(kind, fast=False, spread=0.1, **settings):

@@ -14,6 +14,7 @@ from headstart.training.checkpoint import pack, unpack
 from headstart.training.learner import Learner, Recipe
 from headstart.training.protocol import Protocol
 from tests.conftest import ROOT
+from tests.models.networks import with_electronic_structure
 from tests.studies import qm9_examples, synthetic_charges
 
 EXAMPLE_STUDY = read_study(ROOT / "data" / "study.toml")
@@ -23,6 +24,7 @@ TOLERANCE_KCAL = 0.01  # float32 rounding, on targets of about 20
 @pytest.fixture(scope="module")
 def examples():
     every = qm9_examples(280)
+    every = replace(every, molecules=with_electronic_structure(every.molecules))
     parts = np.arange(200), np.arange(200, 220), np.arange(220, 280)
     return tuple(every.take(rows) for rows in parts)
 
@@ -55,6 +57,8 @@ def few(examples):
 
 def predict(learner, molecules):
     molecules = Molecules.of(molecules)
+    if learner.model.uses_electronic_structure:
+        molecules = with_electronic_structure(molecules)
     return learner.predict(molecules, synthetic_charges(molecules))
 
 

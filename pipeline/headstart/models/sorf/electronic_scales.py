@@ -10,46 +10,46 @@ import numpy as np
 from headstart.molecules.baselines.electronic import FEATURES
 from headstart.molecules.structures import Floats, Mask
 
-FCHL19_WEIGHTS = (0.042, 0.19)
+FCHL19_WEIGHTS = (0.055, 0.17)
 """For hydrogen, and for the other elements."""
 
 # The departure beyond which a feature counts logarithmically, then the same two weights.
 _SCALES = {
-    "q_A": (0.3, 0.045, 0.055),
-    "CN_A": (2.0, 5.6, 0.41),
-    "dipm_A": (0.3, 0.26, 0.069),
-    "qm_A": (0.9, 0.56, 0.081),
-    "p_s": (0.2, 0.2, 0.55),
-    "p_p": (0.3, 0.08, 0.11),
-    "p_d": (0.05, 0.021, 0.028),
-    "dipm_p": (0.2, 0.046, 0.062),
-    "qm_s": (0.2, 0.19, 0.092),
-    "response": (0.06, 7.7, 0.13),
-    "gap": (10.0, 0.089, 0.1),
-    "chem_pot": (6.0, 0.046, 0.039),
-    "ext_CN": (9.0, 1.1, 0.27),
-    "ext_q_A": (0.2, 0.4, 0.12),
-    "ext_qm_A": (2.0, 0.074, 0.024),
-    "ext_qm_e": (20.0, 0.19, 0.12),
-    "E_eht": (0.09, 0.032, 0.03),
-    "E_rep": (0.02, 0.48, 0.4),
-    "E_ies_ixc": (0.01, 0.023, 0.0091),
-    "E_axc": (0.006, 0.78, 0.16),
-    "E_aes": (0.003, 0.12, 0.034),
-    "E_disp2": (0.0009, 0.02, 0.0085),
-    "energy": (0.09, 0.13, 0.16),
-    "valence": (0.3, 0.27, 0.11),
-    "cubed_orders": (20.0, 6.2, 0.82),
-    "strongest_order": (1.0, 0.27, 0.053),
-    "partial_bonds": (0.3, 0.31, 0.2),
-    "weak_bonds": (0.1, 0.14, 0.099),
-    "bond_lengths": (1.0, 0.2, 0.086),
-    "three_rings": (2.0, 1.7, 0.16),
-    "neighbours_multiple_bonds": (3.0, 0.098, 0.14),
-    "neighbours_s_electrons": (2.0, 0.51, 0.32),
-    "polarity": (2.0, 0.15, 0.1),
-    "coulomb_energy": (0.1, 0.29, 0.086),
-    "potential": (0.3, 0.019, 0.024),
+    "q_A": (0.3, 0.055, 0.058),
+    "CN_A": (2.0, 5.2, 0.51),
+    "dipm_A": (0.3, 0.28, 0.091),
+    "qm_A": (0.9, 0.54, 0.091),
+    "p_s": (0.2, 0.17, 0.44),
+    "p_p": (0.3, 0.11, 0.15),
+    "p_d": (0.05, 0.035, 0.047),
+    "dipm_p": (0.2, 0.051, 0.069),
+    "qm_s": (0.2, 0.13, 0.07),
+    "response": (0.06, 3.4, 0.085),
+    "gap": (10.0, 0.12, 0.13),
+    "chem_pot": (6.0, 0.031, 0.031),
+    "ext_CN": (9.0, 0.92, 0.22),
+    "ext_q_A": (0.2, 0.3, 0.1),
+    "ext_qm_A": (2.0, 0.061, 0.026),
+    "ext_qm_e": (20.0, 0.23, 0.13),
+    "E_eht": (0.09, 0.045, 0.041),
+    "E_rep": (0.02, 0.43, 0.32),
+    "E_ies_ixc": (0.01, 0.029, 0.011),
+    "E_axc": (0.006, 0.77, 0.15),
+    "E_aes": (0.003, 0.16, 0.042),
+    "E_disp2": (0.0009, 0.021, 0.0087),
+    "energy": (0.09, 0.19, 0.27),
+    "valence": (0.3, 0.2, 0.11),
+    "cubed_orders": (20.0, 6.4, 0.8),
+    "strongest_order": (1.0, 0.27, 0.055),
+    "partial_bonds": (0.3, 0.25, 0.19),
+    "weak_bonds": (0.1, 0.13, 0.087),
+    "bond_lengths": (1.0, 0.32, 0.09),
+    "three_rings": (2.0, 1.6, 0.19),
+    "neighbours_multiple_bonds": (3.0, 0.082, 0.16),
+    "neighbours_s_electrons": (2.0, 0.65, 0.42),
+    "polarity": (2.0, 0.15, 0.095),
+    "coulomb_energy": (0.1, 0.41, 0.1),
+    "potential": (0.3, 0.023, 0.026),
 }
 _TABLE = np.array([_SCALES[name] for name in FEATURES]).T
 
@@ -57,6 +57,5 @@ _TABLE = np.array([_SCALES[name] for name in FEATURES]).T
 def electronic_coordinates(departures: Floats, heavy: Mask) -> Floats:
     """From each atom's features less its element's medians. Both are (atoms, features)."""
     knees, for_hydrogen, for_others = _TABLE
-    return np.asarray(
-        np.arcsinh(departures / knees) * np.where(heavy[:, None], for_others, for_hydrogen)
-    )
+    weights = np.where(heavy[:, None], for_others, for_hydrogen)
+    return np.asarray(weights * np.arcsinh(departures / knees))

@@ -8,7 +8,7 @@ from headstart.molecules.baselines.tight_binding import GFN2, calculate
 from headstart.molecules.structures import Floats, Molecule
 from headstart.units import KCAL_PER_HARTREE
 
-REVISION = 2
+REVISION = 3
 """Raise it when the features change: it is part of their cache key."""
 
 ENERGY_TERMS = ("E_eht", "E_rep", "E_ies_ixc", "E_axc", "E_aes", "E_disp2")
@@ -43,8 +43,8 @@ def electronic_structure(molecule: Molecule) -> tuple[float, Floats]:
     found = {name: _analysed(analysis, name) for name in _ANALYSED}
     found["energy"] = result.get("energies")
     atoms = len(molecule.numbers)
-    # An open shell's orders come for the charge density first, and then for the spin density.
-    orders = np.reshape(analysis["bond-orders"], (atoms, atoms, -1))[:, :, 0]
+    # The array has Fortran's order under C's shape. An open shell's spin part comes second.
+    orders = analysis["bond-orders"].ravel()[: atoms**2].reshape(atoms, atoms)
     found |= _from_pairs(orders, molecule.positions, found["q_A"], found["p_s"])
     features = np.column_stack([found[name] for name in FEATURES])
     return float(result.get("energy")) * KCAL_PER_HARTREE, features
