@@ -15,6 +15,7 @@ from headstart.files import Lease
 from headstart.workers.batches import Crash
 from headstart.workers.pool import dask_workers, local_workers
 from tests.cluster import loopback_cluster
+from tests.workers.waiting import wait_until
 
 SET_BY_TESTS = ("NUMBA_", "OMP_", "OPENBLAS_", "MKL_")
 
@@ -54,13 +55,6 @@ def test_a_crash_is_seen_though_a_program_that_it_started_lives_on(workers):
 def test_an_exception_reaches_the_caller(workers):
     with pytest.raises(ValueError, match="invalid literal"):
         list(workers.map(int, ["x"]))
-
-
-def wait_until(condition, seconds=60):
-    deadline = time.monotonic() + seconds
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.05)
 
 
 def test_a_killed_parent_leaves_no_worker_and_no_lock(tmp_path):

@@ -7,7 +7,7 @@ from rich.console import Console
 from headstart.workers import progress
 from headstart.workers.pool import local_workers
 from headstart.workers.progress import Display
-from tests.workers.test_pool import wait_until
+from tests.workers.waiting import wait_until
 
 
 @pytest.mark.parametrize("terminal", [False, True])

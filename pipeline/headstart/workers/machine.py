@@ -40,7 +40,7 @@ def tune_process() -> None:
     back can cost as much as the arithmetic.
     """
     os.environ.update(ONE_THREAD)
-    keep_kernels_apart()
+    _keep_kernels_apart()
     if platform.libc_ver()[0] == "glibc":
         mallopt = ctypes.CDLL(None).mallopt
         if not mallopt(_M_MMAP_THRESHOLD, 2**28):
@@ -48,7 +48,7 @@ def tune_process() -> None:
         mallopt(_M_TRIM_THRESHOLD, 2**30)
 
 
-def keep_kernels_apart() -> None:
+def _keep_kernels_apart() -> None:
     """Give each kind of processor its own folder of compiled code. Call it before importing numba.
 
     Unlike nodes that compile into one shared folder at once can be handed each other's code.
@@ -64,7 +64,7 @@ def kernels_kept_apart() -> Iterator[None]:
     if _KERNELS in os.environ:
         yield
         return
-    keep_kernels_apart()
+    _keep_kernels_apart()
     _tell_numba()
     try:
         yield
