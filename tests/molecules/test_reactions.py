@@ -58,6 +58,13 @@ def test_two_sets_may_number_their_reactions_alike(dataset, tmp_path):
     assert found == [("A", (-3, 1)), ("B", (3, -1))]
 
 
+def test_a_file_may_be_named_without_its_folder_and_extension(dataset, tmp_path):
+    paths = np.array([f"all/{name}.xyz" for name in dataset.molecules.ids], dtype=object)
+    in_files = replace(dataset, molecules=replace(dataset.molecules, ids=paths))
+    table = HEADER + HYDROGENATION
+    assert read(in_files, tmp_path, table) == read(dataset, tmp_path, table)
+
+
 def test_a_table_reads_alike_however_it_was_saved(dataset, tmp_path):
     clean = read(dataset, tmp_path, HEADER + "r,H2,-1\nr,CO,-0.5\nr,CH3OH,0.5\n")
     typed = "My reactions\n\nReaction;ID;Coefficient\nr;H2;−1\n\nr; CO;-0,5\nr;CH3OH;+0,5\n"
@@ -72,7 +79,7 @@ def test_a_table_reads_alike_however_it_was_saved(dataset, tmp_path):
 @pytest.mark.parametrize(
     ("rows", "message"),
     [
-        ("r2,H2,-1\nr2,H3,1\n", "line 6, column 'id': .* has no structure 'H3'"),
+        ("r2,H2,-1\nr2,H3,1\n", "line 6, column 'id': .* has no structure.* 'H3'"),
         ("r2,C2H2,-3\nr2,C6H6,\n", "line 6, column 'coefficient': is empty"),
         ("r2,C2H2,-3\n,C6H6,1\n", "line 6, column 'reaction': is empty"),
         ("r2,CO,-1\nr2,H2CO,1\n", r"line 5: the reaction 'r2' is not balanced: it leaves \+2 H\."),

@@ -1,3 +1,5 @@
+import subprocess
+import sys
 from itertools import pairwise
 
 import numpy as np
@@ -10,7 +12,17 @@ from hypothesis import strategies as st
 from headstart.errors import InputError
 from headstart.molecules.split import build_split, check_pool
 from headstart.molecules.split_settings import SplitSettings
-from tests.molecules.helpers import HYDROXIDE, WATER, disguised, load, qm9_rows, row_of, split_of
+from tests.molecules.helpers import (
+    HYDROXIDE,
+    WATER,
+    disguised,
+    load,
+    load_file,
+    qm9_rows,
+    row_of,
+    split_of,
+    xyz_text,
+)
 
 ROWS = qm9_rows(60)
 COPY = disguised(ROWS[14], "innocent", origin="pool")
@@ -83,6 +95,31 @@ def test_a_damaged_split_is_written_again(tmp_path):
         path.write_bytes(damaged)
         assert split_of(tmp_path, dataset).fingerprint == split.fingerprint
         assert pq.read_table(path).to_pylist() == record.to_pylist()
+
+
+def test_renaming_a_file_keeps_the_split(tmp_path):
+    (tmp_path / "files").mkdir()
+    for row in ROWS:
+        text = xyz_text([{key: value for key, value in row.items() if key != "id"}])
+        (tmp_path / "files" / f"{row['id']}.xyz").write_text(text)
+    before = split_of(tmp_path, load_file(tmp_path, "files"))
+    last = max((tmp_path / "files").iterdir())
+    last.rename(last.with_name("renamed.xyz"))
+    assert split_of(tmp_path, load_file(tmp_path, "files")).fingerprint == before.fingerprint
+
+
+def test_cached_data_is_split_without_a_heavy_library(tmp_path):
+    load(tmp_path, [*ROWS, COPY])
+    script = """
+import sys
+from pathlib import Path
+from headstart.molecules import dataset, label_costs, reactions, settings, split, split_settings
+data = settings.DataSettings(molecules="molecules.parquet", unit="hartree")
+cached = dataset.load_dataset(data, Path(sys.argv[1]), cache := Path(sys.argv[1], "cache"))
+assert split.load_split(cached, split_settings.SplitSettings(validation=5), cache).duplicates == 1
+assert not {"numba", "rdkit", "scipy", "torch"} & {*sys.modules}
+"""
+    subprocess.run([sys.executable, "-c", script, tmp_path], check=True)
 
 
 def labelled(*labels):

@@ -7,7 +7,8 @@ points of a scan stay apart.
 
 import numpy as np
 
-from headstart.molecules.graphs import Numbers, compiled, mix
+from headstart.molecules.elements import Numbers
+from headstart.molecules.graphs import compiled, mix
 from headstart.molecules.structures import Floats, Indices, Molecules
 
 _WRITTEN_STEPS = (1e-4, 1e-5)

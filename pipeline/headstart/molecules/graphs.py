@@ -2,16 +2,11 @@
 
 import numba
 import numpy as np
-from ase.data import covalent_radii
 from numpy.typing import NDArray
 
+from headstart.molecules.elements import RADII, Numbers
 from headstart.molecules.shuffle import Hashes, scramble
 from headstart.molecules.structures import Floats, Indices
-
-Numbers = NDArray[np.uint8]
-
-RADII = np.array(covalent_radii)
-RADII[[1, 9]] = 0.37, 0.66  # the tabulated radii leave H₂ and F₂ without a bond
 
 
 def compiled[F](function: F) -> F:
@@ -103,17 +98,3 @@ def geometry_hashes(numbers: Numbers, positions: Floats, offsets: Indices, reach
                     bonded[i, j] = bonded[j, i] = 1
         hashes[row] = bonded_hash(numbers[start : start + atoms], bonded)
     return hashes
-
-
-@compiled
-def closest_pairs(numbers: Numbers, positions: Floats, offsets: Indices) -> tuple[Floats, Indices]:
-    """Each structure's least distance in units of the two radii, and the atoms that have it."""
-    least = np.full(len(offsets) - 1, np.inf)
-    pairs = np.zeros((len(least), 2), np.int64)
-    for row in range(len(least)):
-        for i in range(offsets[row], offsets[row + 1]):
-            for j in range(offsets[row], i):
-                stretch = _stretch(numbers, positions, i, j)
-                if stretch < least[row]:
-                    least[row], pairs[row, 0], pairs[row, 1] = stretch, j, i
-    return np.sqrt(least), pairs

@@ -10,6 +10,7 @@ from ase.data import chemical_symbols
 
 from headstart.errors import InputError, listing
 from headstart.molecules.dataset import DataSet
+from headstart.molecules.ids import NO_ROW, find_rows
 from headstart.molecules.structures import Indices
 from headstart.tables.reading import UserTable, read_table
 
@@ -38,7 +39,7 @@ class Reactions:
     """All that a table lists."""
 
     listed: tuple[Reaction, ...]
-    """Their structures are rows of the data set, or -1 for one that the study sets aside."""
+    """Their structures are rows of the data set, or `NO_ROW` for one that is set aside."""
 
     def __len__(self) -> int:
         return len(self.listed)
@@ -90,17 +91,17 @@ def _filled[V](table: UserTable, column: str, values: list[V | None], cure: str)
 
 
 def _rows_of(dataset: DataSet, table: UserTable, ids: list[str]) -> list[int]:
-    rows = [dataset.row_of.get(name, -1) for name in ids]
-    set_aside = {*dataset.isolated_ids, *dataset.excluded_ids}
-    if unknown := [line for line, row in enumerate(rows) if row < 0 and ids[line] not in set_aside]:
+    rows = find_rows([*dataset.molecules.ids, *dataset.isolated_ids, *dataset.excluded_ids], ids)
+    if unknown := np.flatnonzero(rows == NO_ROW).tolist():
         names = [repr(name[:60]) for name in dict.fromkeys(ids[line] for line in unknown)]
         raise table.fault(
             unknown[0],
             "id",
-            f"{dataset.source} has no structure {listing(names)}. Its ids are such as "
-            f"{dataset.molecules.ids[0]!r}. Correct the id, or delete the reaction's rows.",
+            f"{dataset.source} has no structure, or several, called {listing(names)}. "
+            f"Its ids are such as {dataset.molecules.ids[0]!r}. Correct the id, or delete the "
+            "reaction's rows.",
         )
-    return rows
+    return [row if row < len(dataset.molecules) else NO_ROW for row in rows.tolist()]
 
 
 def _check_balance(
@@ -115,7 +116,7 @@ def _check_balance(
     terms = factors[:, None] * held
     excess = np.add.reduceat(terms, starts)
     allowed = np.minimum(_ROUNDED_SHARE * np.add.reduceat(abs(terms), starts), _ROUNDED_AT_MOST)
-    uneven = (abs(excess) > allowed) & (np.minimum.reduceat(rows, starts) >= 0)[:, None]
+    uneven = (abs(excess) > allowed) & ~np.logical_or.reduceat(rows == NO_ROW, starts)[:, None]
     if faulty := np.flatnonzero(uneven.any(axis=1)).tolist():
         first, kinds = faulty[0], [*(chemical_symbols[z] for z in elements), "charge"]
         left = [f"{excess[first, k]:+g} {kinds[k]}" for k in np.flatnonzero(uneven[first])]

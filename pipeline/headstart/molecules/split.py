@@ -82,10 +82,10 @@ def load_split(dataset: DataSet, settings: SplitSettings, cache: Path) -> Split:
     """The split, held against the record of it in the cache."""
     split = build_split(dataset, settings)
     labels = texts(dataset.column(settings.column, "")).tolist() if settings.column else None
-    key = fingerprint(REVISION, dataset.fingerprint, settings.model_dump(), labels)
+    ids = dataset.molecules.ids  # the data's fingerprint leaves out those that are paths
+    key = fingerprint(REVISION, dataset.fingerprint, settings.model_dump(), labels, ids.tolist())
     sets = {"test": split.test, "validation": split.validation, "pool": split.pool}
-    ids_by_set = {name: dataset.molecules.ids[rows] for name, rows in sets.items()}
-    keep_record(cache / f"split-{key}.parquet", ids_by_set)
+    keep_record(cache / f"split-{key}.parquet", {name: ids[rows] for name, rows in sets.items()})
     return split
 
 
@@ -97,8 +97,9 @@ def build_split(dataset: DataSet, settings: SplitSettings) -> Split:
     if cures := _cures(dataset, settings):
         raise InputError(f"{dataset.source}: {problem}. In [split], {cures}.")
     by_structure = {'set by = "structure"': {"by": "structure"}}
-    if settings.by == "molecule" and (cures := _cures(dataset, settings, by_structure)):
-        molecules = len(np.unique(dataset.identity))
+    molecules = len(np.unique(dataset.identity))
+    keeps_conformers_together = settings.by == "molecule" and molecules < len(dataset.molecules)
+    if keeps_conformers_together and (cures := _cures(dataset, settings, by_structure)):
         few = "all one molecule" if molecules == 1 else f"only {molecules:,} molecules"
         raise InputError(
             f"{dataset.source}: its {len(dataset.molecules):,} structures are {few}, and no "
