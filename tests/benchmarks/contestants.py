@@ -85,11 +85,14 @@ def parts_with_smiles(examples, size):
     """Training, validation and test examples, and the SMILES of our graph of each molecule."""
     from rdkit import Chem
 
-    from headstart.models.chemprop.bonds import Source, bond_graphs
+    from headstart.models.chemprop.bonds import GraphSource, bond_graphs
 
     some = examples.take(np.arange(min(2 * size, len(examples.molecules))))
-    graphs = enumerate(bond_graphs(some.molecules))
-    smiles = {row: Chem.MolToSmiles(g) for row, (g, kind) in graphs if kind != Source.SINGLE_BONDS}
+    smiles = {
+        row: Chem.MolToSmiles(graph)
+        for row, (graph, source) in enumerate(bond_graphs(some.molecules))
+        if source != GraphSource.SINGLE_BONDS
+    }
     rows = list(smiles)[: size + size // 5]
     held = len(rows) // 12
     parts = np.split(rows, [len(rows) - 2 * held, len(rows) - held])

@@ -1,15 +1,18 @@
-"""SORF beside qmllib's exact local kernel, and SORF's time and memory on a large draw.
+"""SORF beside qmllib's exact local kernel, on a large draw, and beside eSORF.
 
-All molecules come from the example's pool, so the study's test set plays no part. The large draw
-is synthetic: pool molecules repeated with small displacements, and charges set by element.
+The first two use the example's pool alone. The large draw is synthetic: pool molecules repeated
+with small displacements, and charges set by element. The last runs a study on each shipped data
+set, and so scores their test sets: tune nothing on it.
 """
 
 import argparse
+import json
 import resource
 import statistics
 import tempfile
 from concurrent.futures import ProcessPoolExecutor
 from dataclasses import replace
+from itertools import product
 from multiprocessing import get_context
 from pathlib import Path
 from time import process_time
@@ -17,16 +20,26 @@ from time import process_time
 import numpy as np
 from qmllib.kernels import get_local_kernel, get_local_symmetric_kernels
 
-from headstart.models.sorf.fchl19 import Fchl19, represent
+import headstart
+from headstart.models.sorf.fchl19 import Fchl19, blocks_among, with_qmllib
 from headstart.molecules.baselines.opening import open_baseline
 from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.composition_fit import CompositionFit
 from headstart.training.learner import Learner, Recipe, one_thread
+from headstart.workers.machine import processor_name
+from tests.conftest import GSCDB, GSCDB_SPLIT, ROOT
 from tests.studies import qm9_examples
 
 VALIDATION = 500
 WIDTHS = (2.0, 4.0, 8.0)
 PENALTIES = 10.0 ** np.arange(-8, 0)
+STUDIES = {
+    "QM9": (
+        ROOT / "data" / "molecules.parquet",
+        {"test_origins": ["held-out", "large"], "validation": 500, "extrapolation_above": 8},
+    ),
+    "GSCDB": (GSCDB / "molecules.extxyz.gz", GSCDB_SPLIT),
+}
 
 
 def both_targets(size, scored):
@@ -61,9 +74,14 @@ def compile_kernels():
 
 
 def padded(molecules, elements, atoms):
-    rows = represent(molecules, elements, Fchl19(), fast=False)
-    vectors = np.zeros((len(molecules), atoms, rows.shape[1]))
-    vectors[np.arange(atoms) < molecules.sizes[:, None]] = rows
+    settings = Fchl19()
+    widths = settings.block_widths(len(elements))
+    block_of_column = np.repeat(np.arange(len(widths)), widths)
+    vectors = np.zeros((len(molecules), atoms, settings.length(len(elements))))
+    for molecule, own in zip(molecules, vectors, strict=True):
+        blocks = blocks_among(np.flatnonzero(np.isin(elements, molecule.numbers)), len(elements))
+        filled = with_qmllib(molecule, settings)
+        own[: len(filled), np.isin(block_of_column, blocks)] = filled
     return vectors, [molecule.numbers.astype(np.int32) for molecule in molecules]
 
 
@@ -102,11 +120,11 @@ def run_exact(targets):
     return process_time() - start, errors
 
 
-def row(label, ours, peer, ratios, digits, target):
+def row(label, ours, peer, ratios, digits):
     spread = f"{min(ratios):.{digits}f}–{max(ratios):.{digits}f}"
     ratio = f"{statistics.median(ratios):.{digits}f}×"
     figures = f"{statistics.median(ours):.3g} | {peer:.3g}"
-    print(f"| {label} | {figures} | {ratio} | {spread} | {target} |", flush=True)
+    print(f"| {label} | {figures} | {ratio} | {spread} |", flush=True)
 
 
 def against_exact(size, scored, repeats):
@@ -114,13 +132,13 @@ def against_exact(size, scored, repeats):
     compile_kernels()
     with one_thread():
         exact_seconds, exact_errors = run_exact(targets)
-    print(f"| Fit {size:,}, predict {scored:,} | SORF | Exact kernel | Ratio | Range | Target |")
-    print("|---|---|---|---|---|---|")
+    print(f"| Fit {size:,}, predict {scored:,} | SORF | Exact kernel | Ratio | Range |")
+    print("|---|---|---|---|---|")
     for target, parts in targets.items():
         seconds, errors = np.transpose([run_sorf(*parts, seed) for seed in range(repeats)])
         speed, exact = exact_seconds / seconds, exact_errors[target]
-        row(f"CPU s, {target}", seconds, exact_seconds, speed, 0, "50× faster at 1,000 and 2,000")
-        row(f"Error in kcal/mol, {target}", errors, exact, errors / exact, 2, "at most 1.1×")
+        row(f"CPU s, {target}", seconds, exact_seconds, speed, 0)
+        row(f"Error in kcal/mol, {target}", errors, exact, errors / exact, 2)
 
 
 def large_draw(size):
@@ -136,26 +154,71 @@ def large_draw(size):
 
 
 def scaling(sizes):
-    print("\n| Molecules | CPU, s | ms each | Peak, GB | Target |")
-    print("|---|---|---|---|---|")
+    print("\n| Molecules | CPU, s | ms each | Peak, GB |")
+    print("|---|---|---|---|")
     for size in sizes:
         with ProcessPoolExecutor(1, get_context("spawn")) as fresh:
             seconds, peak = fresh.submit(large_draw, size).result()
         figures = f"{seconds:.0f} | {1e3 * seconds / size:.2f} | {peak:.2f}"
-        print(f"| {size:,} | {figures} | linear time, 6 GB at 100,000 |", flush=True)
+        print(f"| {size:,} | {figures} |", flush=True)
+
+
+def run_both_models(data, sizes, repeats):
+    file, split = STUDIES[data]
+    tables = {
+        "data": {"molecules": str(file), "unit": "hartree"},
+        "split": split,
+        "grid": {
+            "models": ["sorf", "esorf"],
+            "targets": ["direct", "delta"],
+            "sizes": sizes,
+            "seeds": list(range(repeats)),
+        },
+    }
+    lines = [f'title = "{data}"']
+    for name, table in tables.items():
+        lines += [f"[{name}]", *(f"{key} = {json.dumps(value)}" for key, value in table.items())]
+    with tempfile.TemporaryDirectory() as folder:
+        Path(folder, "study.toml").write_text("\n".join(lines))
+        return headstart.run(Path(folder, "study.toml"), workers=1)
+
+
+def against_esorf(sizes, repeats):
+    """Means over the seeds. The time is a run's own: all but the baseline that both read."""
+    print("\n| Data | Target | Size | Of | SORF | eSORF | Ratio |\n" + "|---" * 7 + "|")
+    for data in STUDIES:
+        results = run_both_models(data, sizes, repeats)
+        for target, size in product(("delta", "direct"), sizes):
+            sorf, esorf = (figures(results, data, m, target, size) for m in ("sorf", "esorf"))
+            for name in sorf:
+                cells = f"{sorf[name]:.3g} | {esorf[name]:.3g} | {esorf[name] / sorf[name]:.2f}×"
+                print(f"| {data} | {target} | {size:,} | {name} | {cells} |", flush=True)
+
+
+def figures(results, data, model, target, size):
+    runs = [r for r in results.runs if (r.model, r.target, r.train_size) == (model, target, size)]
+    subsets = {"Error, kcal/mol": "all"} | ({"Conformers": "conformers"} if data == "GSCDB" else {})
+    errors = {
+        name: float(results.mae(model, target, size, subset=s)) for name, s in subsets.items()
+    }
+    return errors | {"Training, CPU s": statistics.mean(run.train_cpu_seconds for run in runs)}
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--fit", type=int, default=1000, help="0 skips the exact kernel")
     parser.add_argument("--predict", type=int, default=2000)
-    parser.add_argument("--repeats", type=int, default=3, help="seeds of SORF")
+    parser.add_argument("--repeats", type=int, default=3, help="seeds of each model")
     parser.add_argument("--large", type=int, nargs="*", default=[25_000, 100_000])
+    parser.add_argument("--esorf", type=int, nargs="*", default=[250, 1000], metavar="SIZE")
     options = parser.parse_args()
+    print(f"One core of {processor_name()}.\n")
     if options.fit:
         against_exact(options.fit, options.predict, options.repeats)
     if options.large:
         scaling(options.large)
+    if options.esorf:
+        against_esorf(options.esorf, options.repeats)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 Every contestant has a fresh process, and they take turns on the same molecules. Times are CPU
 time. A peer is its library's forward pass on prebuilt batches, with its usual optimiser. Ours is
 the study's own step, which also builds the batch, clips the gradient and averages the weights.
+The speed-up is against the peer with glibc's allocator tuned as our workers tune theirs.
 """
 
 import argparse
@@ -22,24 +23,19 @@ from headstart.workers.batches import ONE_THREAD
 from headstart.workers.machine import processor_name, tune_process
 from tests.benchmarks import contestants
 
-QM9 = Path(__file__).parents[2] / "data" / "molecules.parquet"
-LARGER_FROM_ATOMS = 25
-# The peer, and the least speed-up in training and in prediction.
-TARGETS = {
-    "mace": ("mace", 12, 10),
-    "schnet": ("schnet", 2, None),
-    "spookynet": ("schnet", 1 / 0.7, None),
-    "mpnn": ("schnet", 4, None),
-}
+DATA = Path(__file__).parents[2] / "data"
+# Each file, and the least number of atoms of the molecules that are taken from it.
+DATA_SETS = {"QM9": ("molecules.parquet", 1), "larger": ("wb97mv/molecules.extxyz.gz", 25)}
+PEER_OF = {"mace": "mace", "schnet": "schnet", "spookynet": "schnet", "mpnn": "schnet"}
 # The peer's name, the rounds left out and counted, and the least number of molecules in a round.
 PEERS = {"mace": ("mace-torch", 0, 3, 1), "schnet": ("SchNetPack", 1, 5, 64)}
 RUN_MOLECULES, RUN_EPOCHS, FEW_EPOCHS = 1000, 50, 4
 RUN_BATCHES = (64, 16)  # chemprop's default, and the study's
 
 
-def shuffled_examples(path, least_atoms):
+def shuffled_examples(file, least_atoms):
     """The targets are synthetic, since they do not change the time."""
-    molecules = read_new_table(path, DataSettings()).molecules
+    molecules = read_new_table(DATA / file, DataSettings()).molecules
     random = np.random.default_rng(0)
     rows = random.permutation(np.flatnonzero(molecules.sizes >= least_atoms))
     return Examples(molecules.take(rows), random.normal(size=len(rows)))
@@ -52,17 +48,17 @@ def fresh_processes(stack, ours):
     return [stack.enter_context(ProcessPoolExecutor(1, spawn, each)) for each in preparations]
 
 
-def print_row(work, data, batch, peer, ours, installed, tuned, target):
+def print_row(work, data, batch, peer, ours, installed, tuned):
     """Each contestant has a list of seconds per molecule, one for each round."""
-    cells = [work, data, batch, f"{1e3 * statistics.median(ours):.3g}"]
-    cells.append(f"{1e3 * statistics.median(installed):.3g} ({peer})")
-    for theirs in (installed, tuned):
-        ratios = np.divide(theirs, ours)
-        spread = f" ({ratios.min():.1f} to {ratios.max():.1f})" if len(ratios) > 1 else ""
-        cells.append(f"{np.median(ratios):.1f}×{spread}")
-    met = target and np.median(np.divide(installed, ours)) >= target
-    cells.append(f"{target:.3g}×: {'met' if met else 'MISSED'}" if target else "")
+    cells = [work, data, batch, speed_up(tuned, ours), f"{1e3 * statistics.median(ours):.3g}"]
+    cells += [f"{1e3 * statistics.median(tuned):.3g} ({peer})", speed_up(installed, ours)]
     print("| " + " | ".join(map(str, cells)) + " |", flush=True)
+
+
+def speed_up(theirs, ours):
+    ratios = np.divide(theirs, ours)
+    spread = f" ({ratios.min():.1f} to {ratios.max():.1f})" if len(ratios) > 1 else ""
+    return f"{np.median(ratios):.1f}×{spread}"
 
 
 def compare_steps(peer, models, data_sets, batches):
@@ -84,11 +80,11 @@ def compare_steps(peer, models, data_sets, batches):
                 ]
                 by_work = np.transpose(seconds[unsettled:]) / len(examples.molecules)
                 for place, model in enumerate(models):
-                    for work, (installed, tuned, *ours), target in zip(
-                        ("training", "prediction"), by_work, TARGETS[model][1:], strict=True
+                    for work, (installed, tuned, *ours) in zip(
+                        ("training", "prediction"), by_work, strict=True
                     ):
                         label = f"{model}, {work}"
-                        print_row(label, data, batch, name, ours[place], installed, tuned, target)
+                        print_row(label, data, batch, name, ours[place], installed, tuned)
 
 
 def compare_chemprop_runs(data_sets):
@@ -109,39 +105,32 @@ def compare_chemprop_runs(data_sets):
                 place = (data, batch, "chemprop train")
                 if whole:
                     totals = ([clock[-1] / count / epochs] for clock in (ours, installed, tuned))
-                    print_row(f"chemprop, a run of {count:,} × {epochs} epochs", *place, *totals, 2)
+                    print_row(f"chemprop, a run of {count:,} × {epochs} epochs", *place, *totals)
                 paces = (np.diff(clock[:-1]) / count for clock in (ours, installed, tuned))
-                print_row("chemprop, each further epoch", *place, *paces, 2)
+                print_row("chemprop, each further epoch", *place, *paces)
                 whole = False
 
 
 def main():
-    every_model = [*TARGETS, "chemprop"]
+    every_model = [*PEER_OF, "chemprop"]
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--models", nargs="+", choices=every_model, default=every_model)
     parser.add_argument("--batches", nargs="+", type=int, default=[8, 32])
-    parser.add_argument(
-        "--larger",
-        type=Path,
-        metavar="FILE",
-        help=f"more molecules, of which those with {LARGER_FROM_ATOMS} atoms or more are used",
-    )
+    parser.add_argument("--data", nargs="+", choices=DATA_SETS, default=DATA_SETS)
     options = parser.parse_args()
     os.environ.update(ONE_THREAD)
-    data_sets = {"QM9": shuffled_examples(QM9, 1)}
-    if options.larger:
-        data_sets["larger"] = shuffled_examples(options.larger, LARGER_FROM_ATOMS)
+    data_sets = {data: shuffled_examples(*DATA_SETS[data]) for data in options.data}
 
     print(f"One core of {processor_name()}. Milliseconds are per molecule and pass.")
     for data, every in data_sets.items():
         molecules = every.molecules
         print(f"{data}: {molecules.sizes.mean():.0f} atoms, {len(molecules.elements)} elements.")
     print(
-        "\n| Work | Data | Batch | Ours, ms | Peer, ms | Speed-up (range) "
-        "| With the peer's allocator tuned | Target |\n" + "|---" * 8 + "|"
+        "\n| Work | Data | Batch | Speed-up (range) | Ours, ms | Peer, ms "
+        "| Against the peer as installed |\n" + "|---" * 7 + "|"
     )
     for peer in PEERS:
-        if models := [m for m in options.models if m in TARGETS and TARGETS[m][0] == peer]:
+        if models := [m for m in options.models if PEER_OF.get(m) == peer]:
             compare_steps(peer, models, data_sets, options.batches)
     if "chemprop" in options.models:
         compare_chemprop_runs(data_sets)
