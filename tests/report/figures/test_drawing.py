@@ -75,6 +75,12 @@ def test_marked_dots_are_hollow_and_explained():
     assert "Reads the baseline" in page.select_one(".hs-legend").text
 
 
+def test_twenty_lines_differ_in_colour_or_dashes():
+    dots = tuple(Dot(Look(n, str(n)), x, 2, "") for n in range(20) for x in (1, 100))
+    lines = drawn(invented_chart(dots=dots)).select("path.hs-line")
+    assert len({(line["stroke"], line.get("stroke-dasharray")) for line in lines}) == 20
+
+
 def test_a_style_leaves_out_lines_or_all_marks_but_the_last():
     assert not drawn(invented_chart(style="marks")).select(".hs-line")
     dots = drawn(invented_chart(style="lines")).select(".hs-dot")

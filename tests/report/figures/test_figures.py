@@ -103,7 +103,6 @@ def test_a_model_keeps_its_look_when_another_has_no_runs():
 def test_twenty_models_differ_without_colour_and_many_more_with_it():
     looks = [Look(place, "") for place in range(140)]
     assert len({look.shape for look in looks[:20]}) == 20
-    assert len({(look.colour, look.dash) for look in looks[:20]}) == 20
     assert len({(look.colour, look.shape) for look in looks}) == 140
 
 

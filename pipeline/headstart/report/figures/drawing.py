@@ -13,6 +13,7 @@ from headstart.report.figures.rendering import Look
 from headstart.report.markup import one_line
 
 Row = dict[str, object]
+_DASHES = ([1, 0], [7, 3], [2, 3])
 _LINE_NAMES = {"dashed": "Dashed line", "steps": "Stepped line"}
 _TEXT = {"Font": FONT, "FontSize": FONT_SIZE, "Color": INK}
 _STYLE: dict[str, Any] = {
@@ -96,6 +97,12 @@ def _rows(panel: Panel) -> list[Row]:
     return rows
 
 
+def _dashes(looks: tuple[Look, ...]) -> list[list[int]]:
+    """Series that share a colour differ in their line."""
+    hues = [look.hue for look in looks]
+    return [_DASHES[hues[:at].count(hue) % len(_DASHES)] for at, hue in enumerate(hues)]
+
+
 @lru_cache(maxsize=16)
 def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]:
     """From the back to the front. They are slow to make, and most panels share them."""
@@ -123,7 +130,7 @@ def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]
         "dashed": guide.mark_line(strokeDash=[5, 4], **grey),
         "steps": guide.mark_line(interpolate="step-after", **grey),
         "line": series.mark_line(**line).encode(
-            strokeDash=by_series([list(look.dash) or [1, 0] for look in looks], named=False),
+            strokeDash=by_series(_dashes(looks), named=False),
             detail="stretch:N",
             order="order:Q",
         ),

@@ -72,7 +72,13 @@ def margins(panel: Panel) -> Margins:
 def rule_labels(panel: Panel) -> list[RuleLabel]:
     """The rules within the axis, each with the corner where its label hides least."""
     width, height = margins(panel).plot_size
-    taken = [(panel.x.share(d.x) * width, panel.y.share(d.y) * height, 1) for d in panel.dots]
+    places = [(panel.x.share(dot.x) * width, panel.y.share(dot.y) * height) for dot in panel.dots]
+    taken = [(x, y, 3) for x, y in places] + [
+        (x + (to_x - x) * step / 8, y + (to_y - y) * step / 8, 1)
+        for (one, (x, y)), (other, (to_x, to_y)) in pairwise(zip(panel.dots, places, strict=True))
+        if one.look == other.look and panel.style != "marks"
+        for step in range(1, 8)
+    ]
     shown = [rule for rule in panel.rules if panel.y.domain[0] <= rule.y <= panel.y.domain[1]]
     levels = [panel.y.share(rule.y) * height for rule in shown]
     labels = []
@@ -84,8 +90,8 @@ def rule_labels(panel: Panel) -> list[RuleLabel]:
             hidden = sum(n for u, v, n in taken if x <= u <= x + length and y <= v <= y + LINE)
             crossed = sum(y < other < y + LINE for other in levels if other != level)
             outside = not 0 <= y <= height - LINE
-            corners.append((hidden + 3 * crossed + 20 * outside, right, below, x, y))
+            corners.append((hidden + 10 * crossed + 100 * outside, right, below, x, y))
         _, right, below, x, y = min(corners)
-        taken += [(x + at, y + up, 10) for at in range(0, int(length), 20) for up in (1, LINE - 1)]
+        taken += [(x + at, y + up, 30) for at in range(0, int(length), 20) for up in (1, LINE - 1)]
         labels.append(RuleLabel(rule, right, below))
     return labels

@@ -30,8 +30,6 @@ SHAPES = (
     "M-.9,-1H-.05V.15H1V1H-.9Z",
     "M.15,-.9H1.2L-.15,.9H-1.2Z",
 )
-# Models that share a colour differ in their line.
-DASHES = ((), (7, 3), (2, 3))
 
 
 class Look(NamedTuple):
@@ -51,10 +49,6 @@ class Look(NamedTuple):
     @property
     def shape(self) -> str:
         return SHAPES[self.place % len(SHAPES)]
-
-    @property
-    def dash(self) -> tuple[int, ...]:
-        return DASHES[self.place // len(COLOURS) % len(DASHES)]
 
 
 def look(index: "PointIndex", model: str) -> Look:
