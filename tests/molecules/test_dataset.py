@@ -78,14 +78,25 @@ def test_atoms_state_their_charge_and_spin_in_many_ways():
         ([water(info={"total_charge": 2})], "'total_charge' seems to hold"),
         ([water(info={"charge": 0}, charges=[2, 0, 0])], "'initial_charges' seems to hold"),
         ([water(info={"multiplicity": "triplet"})], "text such as 'triplet'"),
+        ([water(info={"smiles": "[OH2+2]"})], "the SMILES of an ion"),
         ([water(cell=[9, 9, 9], pbc=True)], "a periodic cell"),
         ([water(), water(), water() + water()], "atoms 1 and 4 are 0.00 Å apart\\): 3"),
     ],
-    ids=range(10),
+    ids=range(11),
 )
 def test_atoms_are_checked(images, message):
     with pytest.raises(InputError, match=message):
         table_of_atoms(images, DataSettings())
+
+
+def test_new_molecules_may_state_their_charge_and_spin_under_the_usual_names(tmp_path):
+    settings = DataSettings(charge="q", unpaired="S")
+    (tmp_path / "m.xyz").write_text(xyz_text([{**ROWS[0], "charge": 1, "multiplicity": 2}]))
+    (ion,) = dataset_module.read_new_table(tmp_path / "m.xyz", settings).molecules
+    assert (ion.charge, ion.unpaired) == (1, 1)
+    (tmp_path / "m.xyz").write_text(xyz_text(ROWS[:1]))
+    with pytest.raises(DataSettingsError, match="has no column 'q'"):
+        dataset_module.read_new_table(tmp_path / "m.xyz", settings)
 
 
 def test_one_molecule_and_a_cached_data_set_import_little(tmp_path):

@@ -8,7 +8,18 @@ from headstart.molecules.settings import DataSettings
 from headstart.molecules.split_settings import SplitSettings
 from tests.conftest import ROOT
 from tests.manual import code_blocks
-from tests.molecules.helpers import baseline_of, load_file, qm9_rows, split_of, write_parquet
+from tests.molecules.helpers import (
+    HYDROXIDE,
+    WATER,
+    baseline_of,
+    load_file,
+    qm9_rows,
+    row_of,
+    split_of,
+    write_files,
+    write_parquet,
+    xyz_text,
+)
 
 FIRST = tomllib.loads(code_blocks("own-data", "toml")[0])
 GXTB, *BASELINES = map(tomllib.loads, code_blocks("baselines", "toml"))
@@ -34,6 +45,18 @@ def test_the_examples_work(tmp_path, example):
     baseline = baseline_of(tmp_path, dataset, **example["baseline"])
     settled = settle(dataset, split_of(tmp_path, dataset, **FIRST["split"]), baseline, {0: [10]})
     assert (len(settled.test), len(settled.validation), settled.failures) == (26, 200, ())
+
+
+def test_the_separate_table_works(tmp_path):
+    data = tomllib.loads(code_blocks("own-data", "toml")[1])["data"]
+    files = {
+        f"{data['molecules']}/{each.id}.xyz": xyz_text([row_of(each, None, id=None)])
+        for each in (WATER, HYDROXIDE)
+    }
+    write_files(tmp_path, files | {data["table"]: code_blocks("own-data", "csv")[0]})
+    dataset = load_file(tmp_path, **data)
+    assert dataset.molecules.charge.tolist() == [-1, 0]
+    assert dataset.numbers("cost", "").tolist() == [360, 720]
 
 
 def test_the_g_xtb_example_is_valid():

@@ -88,13 +88,13 @@ def test_one_file_joins_by_a_shared_column_or_by_place(tmp_path, key):
 
 
 def test_charges_baselines_costs_and_labels_become_columns(folder):
-    header = "file;energy;charge;multiplicity;xtb (eV);cost (h);split;origin"
+    header = "file;energy;charge;multiplicity;xtb (eV);DFT Cost (h);split;origin"
     text = csv(header, "{name};{energy};2;3;-{k}.5;0.5;test;007").replace(".", ",")
     for _ in ("built", "cached"):
         dataset = load(folder, text)
         assert (dataset.molecules[0].charge, dataset.molecules[0].unpaired) == (2, 2)
         assert (dataset.numbers("xtb", "")[3], dataset.unit_of("xtb", None, "")) == (-3.5, "eV")
-        assert dataset.numbers("cost", "")[0] == 1800
+        assert dataset.numbers("dft_cost", "")[0] == 1800
         assert (dataset.column("split", "")[0].as_py(), dataset.origins[0]) == ("test", "007")
     with pytest.raises(InputError, match=r'is not in hartree. Set \[baseline\] unit = "eV"'):
         dataset.unit_of("xtb", "hartree", "[baseline] unit")

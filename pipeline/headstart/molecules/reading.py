@@ -10,7 +10,7 @@ from headstart.errors import InputError, listing
 from headstart.molecules.checks.geometry import check_geometry, out_of_boxes
 from headstart.molecules.checks.states import with_states
 from headstart.molecules.ids import NO_ROW, check_ids, find_rows, numbered, path_ids
-from headstart.molecules.readers.atoms import block_with_state
+from headstart.molecules.readers.atoms import blocks_with_states
 from headstart.molecules.readers.files import read_frames
 from headstart.molecules.readers.frames import Frames, joined
 from headstart.molecules.readers.names import find_column, require_column
@@ -66,7 +66,7 @@ def read_molecules(source: Source, settings: DataSettings) -> Reading:
 def read_new_molecules(source: Source, settings: DataSettings) -> MoleculeTable:
     """Molecules to predict. They may lack the study's labels."""
     frames = read_frames(source, settings)
-    settings = _without_absent_labels(settings, frames)
+    settings = _for_new_molecules(settings, frames)
     table = _table(frames, _ids(frames, settings, source.name), settings, source.name)
     return _checked(table, frames)
 
@@ -74,23 +74,28 @@ def read_new_molecules(source: Source, settings: DataSettings) -> MoleculeTable:
 def molecules_of_atoms(images: Iterable[Atoms], settings: DataSettings) -> MoleculeTable:
     """As `read_new_molecules`. They are in Å, and numbered from 1."""
     source = "the list of Atoms"
-    blocks = (
-        block_with_state(atoms, settings, f"{source}: structure {number}")
-        for number, atoms in enumerate(images, 1)
-    )
-    if (frames := joined(blocks)) is None:
+    if (frames := joined(blocks_with_states(images, settings, source))) is None:
         raise InputError(f"{source} is empty.")
-    usual = dict.fromkeys(("id", "charge", "multiplicity", "unpaired"))
-    settings = _without_absent_labels(settings, frames)
-    settings = settings.model_copy(update=usual | {"length_unit": "angstrom"})
+    settings = _for_new_molecules(settings, frames)
+    usual: dict[str, object] = {"length_unit": "angstrom", "multiplicity": None, "unpaired": None}
+    if not (settings.charge_from_smiles and "smiles" in frames.columns.column_names):
+        usual["charge"] = None
+    settings = settings.model_copy(update=usual)
     return _checked(_table(frames, numbered(len(frames.sizes)), settings, source), frames)
 
 
-def _without_absent_labels(settings: DataSettings, frames: Frames) -> DataSettings:
-    present = frames.columns.column_names
-    labels = {"id": settings.id, "smiles": settings.smiles}
-    absent = {key: None for key, name in labels.items() if not find_column(present, name or key)}
-    return settings.model_copy(update={**absent, "exclude": ()})
+def _for_new_molecules(settings: DataSettings, frames: Frames) -> DataSettings:
+    """They may lack the study's labels, and give their state under the usual names."""
+
+    def has(*names: str | None) -> bool:
+        return bool(find_column(frames.columns.column_names, *filter(None, names)))
+
+    unset = [key for key in ("id", "smiles") if not has(getattr(settings, key))]
+    if has("charge") and (settings.charge_from_smiles or not has(settings.charge)):
+        unset.append("charge")
+    if has("multiplicity", "unpaired") and not has(settings.multiplicity, settings.unpaired):
+        unset += ["multiplicity", "unpaired"]
+    return settings.model_copy(update={**dict.fromkeys(unset), "exclude": ()})
 
 
 def _excluded(ids: Texts, fingerprint_ids: Texts, settings: DataSettings, where: str) -> Mask:

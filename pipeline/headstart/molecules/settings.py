@@ -64,6 +64,11 @@ class DataSettings(Record):
     skip_checks: tuple[Check, ...] = ()
     """Plausibility checks to leave out. The page says so."""
 
+    @property
+    def charge_from_smiles(self) -> bool:
+        """`charge` names the column of SMILES, whose formal charges are then meant."""
+        return (self.charge or "").lower() == (self.smiles or "smiles").lower()
+
     @model_validator(mode="after")
     def _one_spin_convention(self) -> Self:
         if self.multiplicity and self.unpaired:

@@ -150,7 +150,7 @@ def _column(table: UserTable, heading: str, settings: DataSettings) -> tuple[pa.
 def _energies(table: UserTable, heading: str, unit: str) -> tuple[str, list[float | None]]:
     """In the study's unit, whichever the heading or a column `unit` states; and the new heading."""
     name, bracketed = split_unit(heading)
-    stated = unit_in(heading)
+    stated = found if (found := unit_in(heading)) and found.kind == "energy" else None
     sizes = {bracketed: stated.size if stated else KCAL_PER[unit], **KCAL_PER}
     factors = {each: size / KCAL_PER[unit] for each, size in sizes.items() if each}
     return f"{name} ({unit})" if stated else heading, table.energies([heading], factors)[heading]

@@ -38,7 +38,7 @@ def with_states(table: MoleculeTable) -> Molecules:
         unpaired_name = None if multiplicity_name else find_column(present, "unpaired")
 
     charge, unpaired = np.zeros((2, len(table.molecules)), dtype=np.int64)
-    if charge_name and charge_name.lower() == (settings.smiles or "smiles").lower():
+    if settings.charge_from_smiles:
         charge = _formal_charges(table)
     elif charge_name:
         charge = _integers(table, charge_name, "charge")

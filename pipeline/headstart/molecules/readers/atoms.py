@@ -1,6 +1,6 @@
 """ASE's `Atoms`, as blocks."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
@@ -30,30 +30,39 @@ def block_of(atoms: Atoms, values: Mapping[str, Any], settings: DataSettings, wh
     )
 
 
-def block_with_state(atoms: Atoms, settings: DataSettings, where: str) -> Block:
-    """With the columns `charge` and `unpaired`, wherever this structure states them."""
+def blocks_with_states(images: Iterable[Atoms], settings: DataSettings, source: str) -> list[Block]:
+    """With the columns `charge` and `unpaired`, if any structure states them in any way."""
+    blocks = [
+        _block_with_state(atoms, settings, f"{source}: structure {number}")
+        for number, atoms in enumerate(images, 1)
+    ]
+    usual = {name: "0" for name in ("charge", "unpaired") if any(name in b.values for b in blocks)}
+    return [block._replace(values={**usual, **block.values}) for block in blocks]
+
+
+def _block_with_state(atoms: Atoms, settings: DataSettings, where: str) -> Block:
     if not isinstance(atoms, Atoms):
-        raise InputError(
-            f"{where} is of the type {type(atoms).__name__}. Give a list of ase.Atoms."
-        )
+        raise InputError(f"{where} is of the type {type(atoms).__name__}. Give a list of Atoms.")
     block = block_of(atoms, atoms.arrays | atoms.info, settings, where)
     values = {
         name: str(text) for name, text in block.values.items() if not is_ignored(name, settings)
     }
 
-    def take(*names: str | None) -> str | None:
+    def take(*names: str | None) -> str:
         name = find_column(list(values), *filter(None, names))
-        return values.pop(name) if name else None
+        return values.pop(name) if name else ""
 
-    in_smiles = (settings.charge or "").lower() == (settings.smiles or "smiles").lower()
-    charge = take(None if in_smiles else settings.charge, "charge", "initial_charges") or "0"
+    charge = take(None if settings.charge_from_smiles else settings.charge, "charge")
     unpaired = take(settings.unpaired)
     if not unpaired and (multiplicity := take(settings.multiplicity, "multiplicity")):
         number = parse_number(multiplicity)
         unpaired = multiplicity if number is None else str(number - 1)
-    # The sign of a magnetic moment only says which way the spins point.
-    unpaired = unpaired or take("unpaired") or (take("initial_magmoms") or "0").lstrip("-")
-    return block._replace(values=values | {"charge": charge, "unpaired": unpaired})
+    state = {
+        "charge": charge or take("initial_charges"),
+        # The sign of a magnetic moment only says which way the spins point.
+        "unpaired": unpaired or take("unpaired") or take("initial_magmoms").lstrip("-"),
+    }
+    return block._replace(values=values | {name: text for name, text in state.items() if text})
 
 
 def _single_values(values: Mapping[str, Any], settings: DataSettings) -> dict[str, str]:

@@ -21,8 +21,8 @@ _IN_A_FOLDER = (
     (PARQUET, XYZ, _ending("traj|db")),
     (SDF, HDF5, _ending("aselmdb")),
     (NPZ,),  # often an index beside the data
-    (_ending("log|out|trj|allxyz", PACKED),),
-    (_ending("gjf|com|pdb", PACKED),),
+    (_ending("log", PACKED), _ending("out", PACKED), _ending("trj|allxyz")),
+    (_ending("gjf|com"), _ending("pdb", PACKED)),
 )
 """Of the files in a folder, those of the first of these rows that has any are read."""
 

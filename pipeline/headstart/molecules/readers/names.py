@@ -6,7 +6,7 @@ from functools import cache
 
 from headstart.errors import listing
 from headstart.molecules.settings import DataSettings, DataSettingsError
-from headstart.tables.header import split_unit
+from headstart.tables.header import plain_name, split_unit
 from headstart.units import Unit, read_unit
 
 ELEMENTS = (
@@ -39,7 +39,9 @@ _NOT_A_REFERENCE = re.compile(
     r"|dispersion|disp|nl|solvation|correlation|error|std|time|seconds"
     r"|xtb|gxtb|gfn|gfnff|dftb|pm|am|mmff|uff|baseline|cheap"
 )
-_SPELLINGS = {"au": "hartree", "ha": "Ha", "eh": "Eh", "ev": "eV", "s": "s", "h": "h"}
+_SPELLINGS = dict.fromkeys(("au", "AU", "A.U.", "H", "ha", "HA", "eh", "EH"), "hartree") | {
+    "EV": "eV"
+}
 
 
 def _plain(name: str) -> str:
@@ -92,7 +94,7 @@ def seems_energy(name: str) -> bool:
 def unit_in(heading: str) -> Unit | None:
     """As in `energy (eV)` and `cost [core-hours]`."""
     stated = split_unit(heading.strip())[1]
-    unit = read_unit(_SPELLINGS.get(stated.lower(), stated)) if stated else None
+    unit = read_unit(_SPELLINGS.get(stated, stated)) if stated else None
     return unit if unit and len(unit.typed) >= len(stated) else None  # not `eV/atom`
 
 
@@ -125,9 +127,15 @@ def find_column(present: Sequence[str], *names: str) -> str | None:
 
 
 def require_column(present: Sequence[str], names: Sequence[str], key: str, where: object) -> str:
-    """As `find_column`. `key` is the setting that names the column, such as `[data] energy`."""
+    """As `find_column`, but whatever its spaces and punctuation.
+
+    `key` is the setting that names the column, such as `[data] energy`.
+    """
     if found := find_column(present, *names):
         return found
+    wanted = plain_name(bare_name(names[0]))
+    if len(alike := [each for each in present if plain_name(bare_name(each)) == wanted]) == 1:
+        return alike[0]
     cure = (
         f"Its columns are: {listing(present, 25)}. Name the right one with {key} in the study file"
         if present
