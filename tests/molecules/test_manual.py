@@ -22,7 +22,11 @@ from tests.molecules.helpers import (
 )
 
 FIRST = tomllib.loads(code_blocks("own-data", "toml")[0])
-GXTB, *BASELINES = map(tomllib.loads, code_blocks("baselines", "toml"))
+BASELINES = {
+    example["baseline"]["method"]: example
+    for example in map(tomllib.loads, code_blocks("baselines", "toml"))
+}
+GXTB = BASELINES.pop("g-xtb")
 PAGES = {"data": "own-data", "split": "split", "baseline": "baselines"}
 
 
@@ -37,7 +41,7 @@ def test_every_key_is_in_its_table(table, kind):
     assert {key.strip("` ") for cell in cells for key in cell.split(",")} == set(kind.model_fields)
 
 
-@pytest.mark.parametrize("example", BASELINES, ids=lambda example: example["baseline"]["name"])
+@pytest.mark.parametrize("example", BASELINES.values(), ids=BASELINES)
 def test_the_examples_work(tmp_path, example):
     rows = [{**row, "pbe0": row["energy"] * 0.999} for row in qm9_rows(260, 1)]
     write_parquet(tmp_path / FIRST["data"]["molecules"], rows)
