@@ -107,6 +107,13 @@ def test_a_setting_that_binds_no_run_may_change(tampered):
     assert tampered(idle_setting) == ""
 
 
+def test_a_control_may_borrow_from_a_model_that_was_not_run():
+    study = synthetic_results(models=2, deviation=True)
+    described = {"models": study.description.models[:1], "planned": ()}
+    runs = tuple(run for run in study.runs if run.model == "m0")
+    assert contradictions(Results(study.description.model_copy(update=described), runs)) == []
+
+
 def with_run(**changes):
     """Two epochs of 7 steps, scored after each."""
     study = synthetic_results(models=1, sizes=(100,), seeds=(0,))

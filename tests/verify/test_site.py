@@ -123,6 +123,15 @@ def test_a_false_page_fails(page, expected):
     assert expected in messages()
 
 
+def test_the_sites_description_may_hold_no_result():
+    shutil.rmtree("build")
+    with Path("mkdocs.yml").open("a") as config:
+        config.write("\nsite_description: Down to 0.1 kcal/mol in 2024\n")
+    assert [fault["message"][:41] for fault in faults()] == [
+        "site_description has the typed result 0.1"
+    ]
+
+
 def test_a_page_or_a_folder_may_be_marked_as_no_article():
     shutil.rmtree("build")
     Path("site/help/old").mkdir(parents=True)

@@ -47,6 +47,7 @@ def test_typed_numbers(source, expected):
         (r"$2 \times 10^{-3}$ eV and $2 \times r^2$ eV", "3"),
         (r"$e = {{ mae('m0', 'delta') }}\,\mathrm{kcal\,mol^{-1}}$", ""),
         ("As in Author et al. (2015), Müller (2016a) and (Author and Other, 2017; Li 2018).", ""),
+        ("As shown [3, 4], it is [1, 2] kcal/mol at [100, 250].", "1 2 100 250"),
         ("We took SchNet (2000), then about (2015) or 2016.", "2000 2015 2016"),
         ("[^a]: A. Author, J. Small Mol. **11**, 2087–2096 (2015).", ""),
         ("1. Author, A. (2014). All 134 kilo molecules.\n   *Data*, 1(2), pp. 14-22.", ""),

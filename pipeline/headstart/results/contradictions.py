@@ -77,8 +77,9 @@ def _stated_method(run: Run, description: Description) -> tuple[Settings, Settin
     if run.variant != MAIN:
         control = next(each for each in description.controls if each.name == run.variant)
         owner, settings = control.protocol, control.settings
-    borrowed = deviations.get(owner, Deviation()).protocol
-    return description.protocol | borrowed, models[run.model].settings | settings
+    # A control may borrow from a model that was not run, and of which the file says nothing.
+    borrowed = deviations.get(owner, Deviation(protocol={} if owner == SHARED else run.protocol))
+    return description.protocol | borrowed.protocol, models[run.model].settings | settings
 
 
 def _against_method(run: Run, description: Description) -> Iterator[str]:
@@ -193,9 +194,9 @@ def _in_models(description: Description) -> Iterator[str]:
         has_its_name = plain(one.name) == plain(other.id) != plain(one.id)
         if has_its_name and one.base != other.id and plain(other.id) not in plain(other.name):
             yield f"the model {one.id} is labelled {one.name!r}, and {other.id} {other.name!r}"
-    lenders = {SHARED} | {m.id for m in description.models if m.deviation and m.deviation.protocol}
+    plain_models = {m.id for m in description.models if not (m.deviation and m.deviation.protocol)}
     for control in description.controls:
-        if control.protocol not in lenders:
+        if control.protocol in plain_models:
             yield f"the control {control.name} borrows a deviation that {control.protocol} lacks"
 
 

@@ -142,12 +142,13 @@ def _page_checks(request: Request, project: Project | None, files: _Files) -> li
 
 def _site_checks(project: Project, files: _Files, build: Path) -> list[Check]:
     from headstart.verify.built import check_build
-    from headstart.verify.sources import check_sources
+    from headstart.verify.sources import check_sources, in_site_names
 
     bound = {page: files.index_for(page) for page in project.bound_pages}
     exempt = [page for page in project.pages if page not in bound and project.is_exempt(page)]
     others = [page for page in project.pages if page not in bound and page not in exempt]
     sources = check_sources(shown(project.sources), bound, others, exempt)
+    sources.faults.extend(in_site_names(project))
     if not build.is_dir():
         return [sources, Check("build", shown(build), "it has not been built")]
     try:

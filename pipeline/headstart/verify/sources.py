@@ -9,6 +9,7 @@ from headstart.report.binding.sandbox import FUNCTIONS
 from headstart.report.binding.syntax import tokens
 from headstart.report.points import PointIndex
 from headstart.verify.findings import Check, Finding, counted, shown
+from headstart.verify.project import Project
 from headstart.verify.texts import read_text
 from headstart.verify.typed import typed_numbers, typed_results
 
@@ -59,6 +60,13 @@ def check_sources(
         checked=f"the numbers, units and claims of {on_pages}",
         unchecked=[text for text, applies in unchecked.items() if applies],
     )
+
+
+def in_site_names(project: Project) -> Iterator[Finding]:
+    for key in ("site_name", "site_description"):
+        for _, text in typed_results(project.config[key] or ""):
+            message = f"{key} has the typed result {text}. Bind it in a page's front matter"
+            yield Finding("sources", shown(project.file), None, message)
 
 
 def _typed(name: str, source: str) -> Iterator[Finding]:

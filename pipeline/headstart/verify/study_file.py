@@ -49,8 +49,9 @@ def _statements(study: Mapping[str, Any], held: Description) -> Iterator[tuple[s
     data = held.data.model_dump(include={"name", "level", "credit"})
     yield from stated("data.", study.get("data", {}), data)
     yield from stated("protocol.", study.get("protocol", {}), held.protocol)
-    if held.baseline:
-        yield from stated("baseline.", study.get("baseline", {}), {"name": held.baseline.name})
+    baseline = study.get("baseline", {})
+    if held.baseline and {"column", "calculator"} & baseline.keys():  # the others name themselves
+        yield from stated("baseline.", baseline, {"name": held.baseline.name})
     for model in held.models:
         table, place = study.get("models", {}).get(model.id, {}), f"models.{model.id}."
         yield from stated(place, table, model.model_dump(include={"name", "summary"}))

@@ -66,7 +66,8 @@ _RAISED_LIST = rf"[{_RAISED[:10]}]++(?:[,–⁻][ ]?[{_RAISED[:10]}]++)*"
 _FOOTNOTE_MARK = re.compile(
     rf"""
       (?: (?<=[.,;:!?)”%]) | (?<=[^\W\d]{{3}}) | (?<=[\d.]\d)(?<!\b10) ) {_RAISED_LIST}
-    | \[ (?: {_RAISED_LIST} | \^\w+ | \d{{1,3}}(?:[,–-]\ ?\d{{1,3}})* ) \]
+    | \[ (?: {_RAISED_LIST} | \^\w+ | \d\d?(?:[,–-]\ ?\d\d?)* ) \]
+      (?! \s* (?:kcal|kJ|m?eV|[Hh]artree|core|GPU|%|×) )  # an interval
     """,
     re.VERBOSE,
 )
