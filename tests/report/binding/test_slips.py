@@ -32,6 +32,7 @@ DELTA = 'mae("a", "delta")'
         (f"So {{ {DELTA} }} kcal/mol", "{", "lost a brace"),
         (f"So {{ {{ {DELTA} }} }} kcal/mol", "{ m", "lost a brace"),
         (f"So {DELTA} }}}} kcal/mol", "}}", "lost a brace"),
+        ('So { mae("a",\n"delta") }} kcal/mol', "{", "lost a brace"),
         ("So { plain }} kcal/mol", "{", "lost a brace"),
         ("{% set plain = 1 %}So { plain } kcal/mol", "{ p", "lost a brace"),
         ("{% set plain = 1 %}So {plain | round} kcal/mol", "{p", "lost a brace"),

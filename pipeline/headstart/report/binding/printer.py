@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable, Iterator
 from dataclasses import replace
+from functools import lru_cache
 from itertools import accumulate
 
 from jinja2 import TemplateError, Undefined
@@ -77,6 +78,12 @@ def _argument(given: object) -> str:
     return f"{given.value:g}" if isinstance(given, Quantity) else _shown(given)
 
 
+@lru_cache(maxsize=2)
+def _anchors(index: PointIndex) -> Anchors:
+    """Kept between pages and between the builds of a preview, as it makes whole tables."""
+    return Anchors(index)
+
+
 class TagPrinter:
     """The handlers that a rewritten template calls."""
 
@@ -84,7 +91,7 @@ class TagPrinter:
         self.tags: list[Tag] = []
         self.faults: list[Fault] = []
         self._index, self._links, self._on_figure = index, links, on_figure
-        self._anchors = Anchors(index)
+        self._anchors = _anchors(index)
         self._values: list[Value] = []
         self._claims: list[Claim] = []
         self._figures: list[Figure] = []

@@ -68,7 +68,7 @@ _ASSIGNED = re.compile(r"\{%-?\s*(?:set|for|with|macro)\s+(\w+(?:\s*,\s*\w+)*)")
 _CONTAINER = re.compile(r"[-*+:]\s|\d+[.)]\s|!!!|\?\?\?|===|\[\^|<|\{%")
 _VERBATIM = {"fence", "indented", "code", "html"}
 _BRACES = re.compile(
-    r"\\. | (?<![\w%])%\} | \{\s*(?P<inside>[^{}\n]*)\} | [{}] | \n[ \t]*\n", re.VERBOSE
+    rf"\\.|(?<![\w%])%\}}|\{{\s*+(?P<inside>(?:[^{{}}\n]|{_NEXT_LINE})*+)\}}|[{{}}]|\n\s*\n"
 )
 _BINDING_KEY = re.compile(
     r"""\{[{%] | \{\s*\w+\( | \)\s*\}\} | ^["']?(?i:results?)["']?\s*:""", _FLAGS
