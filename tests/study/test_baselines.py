@@ -11,8 +11,15 @@ from ase.build import molecule
 
 import headstart as api
 from headstart.molecules.baselines.calculator import _calculator
+from headstart.molecules.baselines.opening import with_electronic_structure
+from headstart.molecules.draws import Draws
 from headstart.results.file import read_results
+from headstart.study.file import read_study
+from headstart.study.prepared import prepare
+from headstart.study.run_data import RunData
+from headstart.study.settling import Settled
 from headstart.units import KCAL_PER
+from headstart.workers.batches import in_this_process
 from tests.molecules.helpers import baseline_of, load_file
 from tests.studies import assert_same_errors, headstart, write_study
 from tests.study.small import CONTROL, run, small_study
@@ -207,4 +214,35 @@ def test_a_column_says_whose_charges_were_read_and_has_no_cost(tmp_path):
     assert (
         len(api.load_model("sorf/direct/40", tmp_path / "results.parquet").predict(molecule("H2O")))
         == 1
+    )
+
+    study.write_text(study.read_text() + "cpu_seconds = 2.5\n")
+    priced = run(study)
+    assert_same_errors(priced, results)
+    assert {row.baseline_cpu_seconds for row in priced.runs} == {2.5 * 60}
+    assert priced.description.baseline.cpu_seconds == 2.5
+
+
+def test_esorf_pays_for_the_calculation_that_it_reads_once(tmp_path):
+    results = run(write_study(tmp_path, models=("esorf",), targets=ALL, extra=GFN1))
+    [model], rows = results.description.models, {row.target: row for row in results.runs}
+    assert (model.reads, model.needs_baseline) == ("electronic structure", True)
+    assert all(row.mae < row.reference_mae for row in results.runs)
+
+    study = read_study(tmp_path / "study.toml")
+    prepared = prepare(study, tmp_path / ".headstart", in_this_process)
+    settled = Settled(Draws(prepared.dataset, prepared.split, ()), ("delta", "gfn1"), {})
+    sets = {
+        t: RunData.of(prepared, settled, row.id, model.reads).training for t, row in rows.items()
+    }
+    whole = with_electronic_structure(prepared.electronic_structure, sets["gfn1"].molecules)[1]
+    assert sets["gfn1"].reading_cpu_seconds == whole
+    assert sets["delta"].reading_cpu_seconds == max(whole - sets["delta"].baseline_cpu_seconds, 0)
+    assert rows["gfn1"].train_cpu_seconds > whole
+
+    test = sets["gfn1"].molecules.take([0])[0]
+    trained = api.load_model("esorf/gfn1/40", tmp_path / "results.parquet")
+    predicted_kcal = trained.predict(Atoms(test.numbers, test.positions))[0] * KCAL_PER["eV"]
+    assert predicted_kcal == pytest.approx(
+        prepared.dataset.energy_kcal[prepared.dataset.row_of[test.id]], abs=10
     )

@@ -135,6 +135,9 @@ class TrainedModel:
         if self._learner.model.uses_electronic_structure:
             store = open_electronic_structure(None)
             molecules, _ = with_electronic_structure(store, molecules, batch_map)
+            assert molecules.electronic is not None
+            unsolved = np.isnan(molecules.electronic[molecules.offsets[:-1], 0])
+            table.refuse(unsolved, "no electronic structure, as GFN2-xTB fails", "Leave them out.")
         return energy_kcal + self._learner.predict(molecules, charges)
 
     def _baseline(self, table: MoleculeTable, batch_map: BatchMap) -> Baseline | None:

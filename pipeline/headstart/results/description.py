@@ -145,6 +145,8 @@ class SplitInfo(Record):
     """Test structures excluded for an element that the pool lacks."""
     unseen_by_element: dict[str, int] = {}
     unseen_charge_state: NonNegativeInt = 0
+    unseen_in_validation: NonNegativeInt = 0
+    """Left out of the authors' own validation set, for such an element or charge."""
     isolated_atoms: NonNegativeInt = 0
     excluded_ids: tuple[str, ...] = ()
     """Excluded by the study file."""

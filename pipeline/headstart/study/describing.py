@@ -101,6 +101,7 @@ def describe_split(prepared: PreparedStudy, draws: Draws) -> SplitInfo:
         unseen_element=split.unseen_element,
         unseen_by_element=split.unseen_by_element,
         unseen_charge_state=split.unseen_charge_state,
+        unseen_in_validation=split.unseen_in_validation,
         isolated_atoms=dataset.isolated_atoms,
         excluded_ids=group_names(dataset.excluded_ids, public=public),
         smiles_mismatches=names_of_ids(dataset, dataset.smiles_mismatches),

@@ -7,6 +7,8 @@ from pathlib import Path
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.molecules.baselines.baseline import Baseline
+from headstart.molecules.baselines.column import Column
 from headstart.molecules.draws import Draws
 from headstart.molecules.naming import names_of, rows_named
 from headstart.results.description import DELTA, DIRECT, Description, ModelInfo, RunId
@@ -34,6 +36,13 @@ class ResultsFile:
     @property
     def prepared(self) -> PreparedStudy:
         return self.staleness.prepared
+
+    @property
+    def _columns(self) -> dict[str, Baseline]:
+        """The baselines that cost nothing to look up, and whose price the study file may change."""
+        return {
+            target: each for target, each in self.prepared.baselines.items() if each.column_unit
+        }
 
     def read(self) -> Results | None:
         return read_results(self.path) if self.path.exists() else None
@@ -132,10 +141,10 @@ class ResultsFile:
         """Those of which the file has all that it could have."""
         assert old.test_set
         public = self.prepared.dataset.settings.public
+        renewed = self.staleness.changed_baselines(old) | self._columns.keys()
         return {
             target
-            for target in old.test_set.baseline_errors.keys()
-            - self.staleness.changed_baselines(old)
+            for target in old.test_set.baseline_errors.keys() - renewed
             if (info := old.baseline_of(target)) and (info.example or not public)
         }
 
@@ -212,6 +221,10 @@ class ResultsFile:
                     "labels": len(used),
                     "label_cpu_seconds": None if prices is None else float(prices[used].sum()),
                 }
+                source = self._columns.get(DELTA if run.target == DIRECT else run.target)
+                if source and isinstance(column := source.provider, Column):
+                    seconds = float(column.cpu_seconds[used].sum())
+                    columns["baseline_cpu_seconds"] = seconds if source.is_timed else None
             return run.model_copy(update=columns)
 
         results = Results(description, tuple(sorted(map(completed, runs), key=lambda run: run.id)))

@@ -16,6 +16,7 @@ def summary(data: DataInfo, split: SplitInfo) -> str:
         "from the pool, as exact duplicates": split.duplicates_dropped,
         f"from the test set, for an element that the pool lacks ({lacking})": split.unseen_element,
         "from the test set, for a charge that the pool lacks": split.unseen_charge_state,
+        "from the validation set, for such an element or charge": split.unseen_in_validation,
         "because a baseline failed": len(split.baseline_failures),
     }
     reasons = [f"\n  {count:,} {reason}" for reason, count in left_out.items() if count]

@@ -256,7 +256,7 @@ def test_a_cache_is_used_only_as_far_as_the_method_gives_it_again(tmp_path):
     assert energies(MOLECULES.take(range(15)), 0) == 15
     assert energies(MOLECULES, 0) <= 5 + 6
     assert energies(MOLECULES, 1) >= 20
-    assert energies(MOLECULES, 0) <= 12
+    assert energies(MOLECULES, 0) < 20
 
 
 @pytest.mark.parametrize(

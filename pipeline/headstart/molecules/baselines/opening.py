@@ -136,17 +136,18 @@ def _column(
         table.refuse(np.isfinite(stored) & ~usable, f"no time in {settings.cpu_seconds_column!r}")
     else:
         cpu_seconds = np.zeros(len(stored))
+    if not (is_timed := bool(settings.cpu_seconds_column) or settings.cpu_seconds is not None):
         remarks.append(f"{settings.title} came with the data. Its cost is unknown.")
     energy_kcal = stored * KCAL_PER[unit]
     return Baseline(
         settings.title,
         None,
         fingerprint(hashlib.sha256(np.stack([energy_kcal, cpu_seconds]).data).hexdigest()),
-        Column(table, energy_kcal, cpu_seconds),
+        Column(table, energy_kcal, cpu_seconds + (settings.cpu_seconds or 0)),
         has_charges=False,
         need_charges=need_charges,
         tight_binding=tight_binding,
         column_unit=unit,
-        is_timed=bool(settings.cpu_seconds_column),
+        is_timed=is_timed,
         remarks=tuple(remarks),
     )

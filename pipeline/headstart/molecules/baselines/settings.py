@@ -13,7 +13,7 @@ _KEYS_OF_METHOD = {
     "gfn2-xtb": ("program", "timeout_seconds"),
     "gfn1-xtb": (),
     "g-xtb": ("program", "timeout_seconds"),
-    "column": ("column", "unit", "cpu_seconds_column"),
+    "column": ("column", "unit", "cpu_seconds_column", "cpu_seconds"),
     "ase": ("calculator", "arguments", "charge_argument", "multiplicity_argument"),
 }
 
@@ -38,6 +38,8 @@ class BaselineSettings(Record):
     unit: EnergyUnit | None = None
     """The column's unit, if it is not that of the reference energies."""
     cpu_seconds_column: str | None = None
+    cpu_seconds: Annotated[float, Field(ge=0, strict=True)] | None = None
+    """What one of the column's energies cost, where no column says."""
     calculator: str | None = None
     """An ASE calculator's class or factory, as `package.module:Name`."""
     arguments: dict[str, JsonValue] = Field(default_factory=dict)
@@ -66,6 +68,8 @@ class BaselineSettings(Record):
         required = {"column": "column", "ase": "calculator"}.get(self.method)
         if self.method == "gfn2-xtb" and "timeout_seconds" in given and not self.program:
             raise ValueError("timeout_seconds needs the key program: tblite has no time limit")
+        if self.cpu_seconds_column and self.cpu_seconds is not None:
+            raise ValueError("set cpu_seconds or cpu_seconds_column, not both")
         if required and required not in given:
             raise ValueError(f'method = "{self.method}" needs the key {required}')
         return self
