@@ -18,7 +18,7 @@ from statistics import median
 
 from headstart.report.binding.bind import bind
 from headstart.report.points import PointIndex
-from tests.report.studies import RESULTS_PAGE, build, make_site
+from tests.report.studies import ENVIRONMENT, RESULTS_PAGE, build, make_site
 from tests.synthetic import synthetic_results
 
 SIZES = (100, 250, 500, 1000, 2500, 5000)
@@ -115,8 +115,8 @@ def make_peer(folder, results):
         text = re.sub(r'<figure id="(.*?)".*?</figure>', r'{{ figure("\1") }}', text)
         (folder / "site" / page).write_text(text)
     settings = (folder / "mkdocs.yml").read_text().partition("  - headstart.report.extension")[0]
-    plugins = "plugins: [search, {macros: {on_undefined: strict, on_error_fail: true}}]\n"
-    (folder / "mkdocs.yml").write_text(settings + plugins)
+    macros = "\nplugins:\n  - macros: {on_undefined: strict, on_error_fail: true}\n"
+    (folder / "mkdocs.yml").write_text(settings.replace("\nplugins:\n", macros))
     (folder / "main.py").write_text(PEER)
     (folder / "data/ready.json").write_text(json.dumps(data))
     return folder
@@ -154,6 +154,11 @@ def main():
         with tempfile.TemporaryDirectory() as folder:
             ours = make_site(Path(folder, "ours"), results, ARTICLE)
             peer = make_peer(Path(folder, "peer"), results)
+            # Both sides run from compiled modules, as they do once pip has installed them.
+            ENVIRONMENT.pop("PYTHONDONTWRITEBYTECODE", None)
+            ENVIRONMENT["PYTHONPYCACHEPREFIX"] = str(Path(folder, "compiled"))
+            for side in (ours, peer):
+                timed_build(side, first=True)
             for work, first in (("First", True), ("After a prose edit", False)):
                 pairs = [
                     (timed_build(ours, first), timed_build(peer, first)) for _ in range(repeats)

@@ -14,6 +14,7 @@ from headstart.paths import RESULTS, SITE_CONFIG, in_study_folder
 from headstart.report.binding.bind import bind
 from headstart.report.binding.front_matter import results_file
 from headstart.report.figures import catalogue
+from headstart.report.figures.anchors import every_table
 from headstart.report.figures.chart import Chart
 from headstart.report.figures.plotter import plot
 from headstart.report.figures.table import Table
@@ -29,14 +30,8 @@ _MACRO = re.compile(r"(?!end)[A-Za-z]+")
 
 
 def _every_figure(index: PointIndex) -> list[Chart | Table]:
-    tables = [(name, target) for name in catalogue.TARGET_TABLES for target in index.targets]
-    figures: list[Chart | Table | None] = [
-        *(maybe(catalogue.chart, index, name) for name in catalogue.CHARTS),
-        *(maybe(catalogue.table, index, name) for name in catalogue.JOINT_TABLES),
-        *(maybe(catalogue.table, index, name) for name in catalogue.STUDY_TABLES),
-        *(maybe(catalogue.table, index, name, target) for name, target in tables),
-    ]
-    return [figure for figure in figures if figure]
+    charts = (maybe(catalogue.chart, index, name) for name in catalogue.CHARTS)
+    return [*filter(None, charts), *every_table(index)]
 
 
 def _figure_files(figures: list[Chart | Table]) -> Iterator[tuple[str, bytes]]:

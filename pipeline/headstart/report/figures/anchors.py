@@ -1,14 +1,24 @@
-"""Finds the cell of the results page that shows a number."""
+"""The tables of a study, and the cell among them that shows a number."""
 
+from collections.abc import Iterator
 from contextlib import suppress
 
 from headstart.errors import InputError
 from headstart.report.figures import catalogue
 from headstart.report.figures.table import Table
 from headstart.report.points import PointIndex
-from headstart.report.quantity import Quantity
+from headstart.report.quantity import Quantity, maybe
 
 _PREFIX = "table-"
+
+
+def every_table(index: PointIndex) -> Iterator[Table]:
+    """Those that the results allow, each built when its turn comes."""
+    whole = [(name, None) for name in [*catalogue.JOINT_TABLES, *catalogue.STUDY_TABLES]]
+    by_target = [(name, target) for name in catalogue.TARGET_TABLES for target in index.targets]
+    for name, target in [*whole, *by_target]:
+        if table := maybe(catalogue.table, index, name, target):
+            yield table
 
 
 class Anchors:

@@ -4,12 +4,14 @@ import base64
 
 from headstart.report.cache import Cache
 from headstart.report.figures import layout
+from headstart.report.figures.anchors import every_table
 from headstart.report.figures.chart import Chart
-from headstart.report.figures.plotter import plot
+from headstart.report.figures.plotter import is_drawing, plot
 from headstart.report.figures.skeleton import skeleton
 from headstart.report.figures.svg import drawn_panels, svg_file
 from headstart.report.figures.table import Table
 from headstart.report.figures.templates import render
+from headstart.report.points import PointIndex
 
 
 def _data_address(media_type: str, text: str) -> str:
@@ -28,6 +30,13 @@ def begin_drawing(figure: Chart | Table, cache: Cache) -> None:
     if isinstance(figure, Chart) and cache.read(repr(figure)) is None:
         for panel in figure.panels:
             plot(panel)
+
+
+def build_tables_while_drawing(index: PointIndex) -> None:
+    """An article must wait for Vega to start. The results page, which follows, needs the tables."""
+    tables = every_table(index)
+    while is_drawing() and next(tables, None):
+        pass
 
 
 def figure_html(figure: Chart | Table, cache: Cache | None = None) -> str:

@@ -20,6 +20,7 @@ from headstart.report.figures.chart import Panel
 
 _ENGINE_GB = 70
 """The addresses that the engine reserves as it starts, rounded up. It uses few of them."""
+_PENDING: set[Future[str]] = set()
 
 
 class _Plotter:
@@ -89,7 +90,9 @@ def _plotter() -> _Plotter:
 @lru_cache(maxsize=256)
 def _requested(request: bytes) -> Future[str]:
     plotter = _plotter()
-    return plotter.queue.submit(plotter.draw, request)
+    _PENDING.add(drawing := plotter.queue.submit(plotter.draw, request))
+    drawing.add_done_callback(_PENDING.discard)
+    return drawing
 
 
 def warm_up(cache: Cache, results_digest: str) -> None:
@@ -100,6 +103,10 @@ def warm_up(cache: Cache, results_digest: str) -> None:
         return ""
 
     cache.fetch(["first drawing", results_digest], start)
+
+
+def is_drawing() -> bool:
+    return bool(_PENDING)
 
 
 def plot(panel: Panel) -> Future[str]:
