@@ -29,7 +29,11 @@ def dotted(values, prefix=""):
 @pytest.mark.parametrize("model", model_ids())
 def test_every_setting_is_listed_with_its_default(model):
     listed = {key: json.loads(cells[0] or "null") for key, cells in table(f"`{model}`").items()}
-    assert listed == dict(dotted(model_class(model).Settings().model_dump(mode="json")))
+    settings = model_class(model).Settings().model_dump(mode="json")
+    if model == "esorf":  # the page refers to SORF's
+        sorf = model_class("sorf").Settings().model_dump(mode="json")
+        assert settings.pop("representation") == sorf["representation"]
+    assert listed == dict(dotted(settings))
 
 
 def test_the_overview_says_what_each_model_declares():

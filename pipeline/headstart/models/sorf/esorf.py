@@ -10,7 +10,7 @@ from pydantic import Field, PositiveFloat
 from headstart.errors import InputError
 from headstart.models.base import Examples
 from headstart.models.sorf import features
-from headstart.models.sorf.electronic_scales import FCHL19_WEIGHTS, electronic_coordinates
+from headstart.models.sorf.coordinates import across_elements, within_element
 from headstart.models.sorf.evidence import most_likely_variances
 from headstart.models.sorf.fchl19 import Fchl19
 from headstart.models.sorf.features import (
@@ -29,24 +29,26 @@ from headstart.validation import Record
 
 _ENERGY = [FEATURES.index("energy")]
 _ENERGY_TERMS = [FEATURES.index(name) for name in ENERGY_TERMS]
-_SPIN_WEIGHT = 1.0
-_NARROW_SHARE, _NARROWING = 0.5, 10
-# First guesses at the spread of each kind of weight. The ones for the random features, the noise
-# and the composition are multiples of the targets' spread per √atom.
-_WIDE, _NARROW, _NOISE, _COMPOSITION = 5.0, 0.1, 0.02, 10.0
-_OF_ENERGY, _OF_ENERGY_TERMS = 0.5, 0.05
+# For each kernel: where its share of the random features ends, and its part of the width. The
+# first two compare atoms of one element. The last compares any, which helps the rare elements.
+_WIDE, _NARROW, _SHARED = (0.375, 1.0), (0.75, 0.1), (1.0, 0.3)
+# First guesses at the spread of each kind of weight. Those of the kernels, the noise and the
+# composition are multiples of the targets' spread per √atom.
+_OF_KERNELS = {"wide": 5.0, "narrow": 0.1, "shared": 0.5}
+_OF_ENERGIES = {"energy": 0.5, "energy_terms": 0.05}
+_OF_NOISE, _OF_COMPOSITION = 0.02, 10.0
 
 type Columns = list[Floats]
-"""(molecules, any) for each kind of feature: wide, narrow, energy, its terms, composition."""
+"""(molecules, any) for each kind of feature: the kernels, the energies, the composition."""
 
 
 class EsorfSettings(Record):
-    features: int = Field(default=8192, ge=4, le=2**17)
+    features: int = Field(default=8192, ge=8, le=2**17)
     """A fit on more molecules than this holds 8 × features² bytes."""
     dimensions: Dimensions = Field(default=128, ge=64)
     """The coordinates that describe one atom: a power of two."""
     width: PositiveFloat = 1.0
-    """The σ of the wider Gaussian kernel."""
+    """The σ of the widest Gaussian kernel."""
     representation: Fchl19 = Field(default_factory=Fchl19)
 
 
@@ -106,9 +108,7 @@ class Esorf(RandomFeatures):
         self.weights = torch.from_numpy(weights * scales)
         self.details = {
             "penalty": penalty,
-            "spreads": dict(
-                zip(("wide", "narrow", "energy", "terms"), spreads.tolist(), strict=False)
-            ),
+            "spreads": dict(zip(_OF_KERNELS | _OF_ENERGIES, spreads.tolist(), strict=False)),
             "without_electronic_structure": len(training.molecules) - len(usable.molecules),
         }
 
@@ -129,24 +129,24 @@ class Esorf(RandomFeatures):
             self.centres[self.elements.index(element)] = torch.from_numpy(median)
 
     def _columns(self, molecules: Molecules, frequencies: Frequencies) -> Iterator[Columns]:
-        settings = self.settings
-        wide = round(settings.features * (1 - _NARROW_SHARE))
+        settings, centres = self.settings, self.centres.numpy()
         for block in molecules.batches(features.BLOCK_MOLECULES):
-            geometry = self.project(block)
-            kinds, heavy = np.searchsorted(self.elements, block.numbers), block.numbers > 1
-            departures = _electronic(block) - self.centres.numpy()[kinds]
-            coordinates = [
-                geometry * np.take(FCHL19_WEIGHTS, heavy)[:, None],
-                electronic_coordinates(departures, heavy),
-                np.repeat(_SPIN_WEIGHT * block.unpaired / block.sizes, block.sizes)[:, None],
-            ]
-            atoms = Described(block, np.hstack(coordinates, dtype=np.float32))
+            geometry, electronic = self.project(block), _electronic(block)
+            kinds = np.searchsorted(self.elements, block.numbers)
+            departures = electronic - centres[kinds]
+            own = Described(block, kinds, within_element(block, geometry, departures))
+            from_all = electronic - np.median(centres, axis=0)
+            any_element = across_elements(block, departures, from_all, settings.dimensions)
+            shared = Described(block, np.zeros_like(kinds), any_element)
+            kernels, start = [], 0
+            for atoms, (end, part) in ((own, _WIDE), (own, _NARROW), (shared, _SHARED)):
+                which = slice(start, start := round(end * settings.features))
+                kernels.append(
+                    self.random_features(atoms, frequencies, part * settings.width, which)
+                )
             totals = KCAL_PER_HARTREE * np.add.reduceat(departures, block.offsets[:-1])
             yield [
-                self.random_features(atoms, frequencies, settings.width, slice(wide)),
-                self.random_features(
-                    atoms, frequencies, settings.width / _NARROWING, slice(wide, None)
-                ),
+                *kernels,
                 totals[:, _ENERGY],
                 totals[:, _ENERGY_TERMS],
                 # The composition fit saw none of the above, so its coefficients are fitted again.
@@ -171,10 +171,14 @@ def _weigh(columns: Columns, examples: Examples) -> tuple[Floats, float]:
     targets = examples.targets_kcal * per_root_atom
     unit = math.sqrt(np.mean(targets**2)) or 1.0
     *kernels, counts = (kind @ kind.T * np.outer(per_root_atom, per_root_atom) for kind in columns)
-    guesses = [unit * _WIDE, unit * _NARROW, _OF_ENERGY, _OF_ENERGY_TERMS, unit * _NOISE]
-    fixed = (unit * _COMPOSITION) ** 2 * counts
+    guesses = [
+        *(unit * each for each in _OF_KERNELS.values()),
+        *_OF_ENERGIES.values(),
+        unit * _OF_NOISE,
+    ]
+    fixed = (unit * _OF_COMPOSITION) ** 2 * counts
     *spreads, noise = np.sqrt(most_likely_variances(kernels, fixed, targets, np.square(guesses)))
-    return np.array([*spreads, unit * _COMPOSITION]), float(noise)
+    return np.array([*spreads, unit * _OF_COMPOSITION]), float(noise)
 
 
 def _ridge(blocks: Iterable[Columns], examples: Examples, scales: Floats) -> Ridge:

@@ -16,7 +16,7 @@ from headstart.models.base import Examples, Regressor
 from headstart.models.sorf.cosines import add_cosines
 from headstart.models.sorf.fchl19 import with_kernels, with_qmllib
 from headstart.models.sorf.projection import Projection, Singles, sample_by_element
-from headstart.molecules.structures import Floats, Molecules
+from headstart.molecules.structures import Floats, Indices, Molecules
 
 BLOCK_MOLECULES = 1000
 """How many rows of the feature matrix are made at a time."""
@@ -41,6 +41,8 @@ class Described:
     """Some molecules, ready for the feature map."""
 
     molecules: Molecules
+    kinds: Indices
+    """(atoms,): places in the model's elements. Only atoms of one kind resemble each other."""
     coordinates: Singles
     """(atoms, dimensions)"""
 
@@ -110,10 +112,9 @@ class RandomFeatures(Regressor):
         molecules, count = block.molecules, self.phases[0, which].numel()
         out = np.zeros((len(molecules), count))
         owner = molecules.owner
-        for element in molecules.elements:
-            kind = self.elements.index(element)
+        for kind in np.flatnonzero(np.bincount(block.kinds)).tolist():
             rows, phases = frequencies(kind)[which], self.phases.numpy()[kind, which]
-            members = np.flatnonzero(molecules.numbers == element)
+            members = np.flatnonzero(block.kinds == kind)
             for start in range(0, len(members), _TILE_ATOMS):
                 atoms = members[start : start + _TILE_ATOMS]
                 scaled = block.coordinates[atoms] / np.float32(2 * math.pi * width)

@@ -107,5 +107,6 @@ class Sorf(RandomFeatures):
             charge = self.settings.charge_scale * charges[start : start + len(block.numbers)]
             spin = np.repeat(block.unpaired / block.sizes, block.sizes)
             state = np.column_stack([charge, spin])
-            yield Described(block, np.hstack([self.project(block), state], dtype=np.float32))
+            coordinates = np.hstack([self.project(block), state], dtype=np.float32)
+            yield Described(block, np.searchsorted(self.elements, block.numbers), coordinates)
             start += len(block.numbers)

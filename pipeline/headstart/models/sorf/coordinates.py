@@ -1,4 +1,4 @@
-"""How far apart a difference in each feature sets two atoms of one element, for eSORF.
+"""The coordinates that eSORF gives an atom: how far apart each difference sets two atoms.
 
 The weights were found by gradient descent on the marginal likelihood and the cross-validated
 error, on pool molecules of QM9 and of the wB97M-V data together. They are the same for every data
@@ -6,11 +6,14 @@ set, since an element with few training atoms has no spread to be standardised b
 """
 
 import numpy as np
+from ase.data import covalent_radii
 
+from headstart.models.elements import electron_descriptors
+from headstart.models.sorf.projection import Singles
 from headstart.molecules.baselines.electronic import FEATURES
-from headstart.molecules.structures import Floats, Mask
+from headstart.molecules.structures import Floats, Molecules
 
-FCHL19_WEIGHTS = (0.055, 0.17)
+_FCHL19_WEIGHTS = (0.055, 0.17)
 """For hydrogen, and for the other elements."""
 
 # The departure beyond which a feature counts logarithmically, then the same two weights.
@@ -52,10 +55,37 @@ _SCALES = {
     "potential": (0.3, 0.023, 0.026),
 }
 _TABLE = np.array([_SCALES[name] for name in FEATURES]).T
+# These mean the same on any element. The others count from the element's own median.
+_COMPARABLE = np.isin(
+    FEATURES, ["q_A", "CN_A", "ext_CN", "ext_q_A", "E_rep", *FEATURES[FEATURES.index("valence") :]]
+)
+_VALENCE_SHELL_WEIGHT, _RADIUS_WEIGHT, _HYDROGEN_APART = 0.3, 0.15, 5.0
 
 
-def electronic_coordinates(departures: Floats, heavy: Mask) -> Floats:
-    """From each atom's features less its element's medians. Both are (atoms, features)."""
+def within_element(molecules: Molecules, geometry: Singles, departures: Floats) -> Singles:
+    """FCHL19's directions, the features less the element's medians, and a share of the spin."""
+    weights = np.take(_FCHL19_WEIGHTS, molecules.numbers > 1)
+    spin = np.repeat(molecules.unpaired / molecules.sizes, molecules.sizes)
+    parts = [geometry * weights[:, None], _weighted(molecules, departures), spin[:, None]]
+    return np.hstack(parts, dtype=np.float32)
+
+
+def across_elements(
+    molecules: Molecules, from_own: Floats, from_all: Floats, dimensions: int
+) -> Singles:
+    """The features, less the element's medians or all elements', and the place in the table."""
+    numbers = molecules.numbers
+    parts = [
+        _weighted(molecules, np.where(_COMPARABLE, from_all, from_own)),
+        _VALENCE_SHELL_WEIGHT * electron_descriptors()[numbers, -4:],
+        _RADIUS_WEIGHT * covalent_radii[numbers, None],
+        _HYDROGEN_APART * (numbers[:, None] == 1),
+    ]
+    used = np.hstack(parts, dtype=np.float32)
+    return np.pad(used, ((0, 0), (0, dimensions - used.shape[1])))
+
+
+def _weighted(molecules: Molecules, departures: Floats) -> Floats:
     knees, for_hydrogen, for_others = _TABLE
-    weights = np.where(heavy[:, None], for_others, for_hydrogen)
+    weights = np.where(molecules.numbers[:, None] > 1, for_others, for_hydrogen)
     return np.asarray(weights * np.arcsinh(departures / knees))
