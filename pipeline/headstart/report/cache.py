@@ -4,7 +4,7 @@ import sys
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 
@@ -43,12 +43,8 @@ def _templates() -> list[str]:
 class Cache:
     folder: Path
 
-    @cached_property
-    def _shaping(self) -> str:
-        return fingerprint(_code(), _templates())
-
     def _entry(self, inputs: object) -> Path:
-        return self.folder / fingerprint(inputs, self._shaping)
+        return self.folder / fingerprint(inputs, _code(), _templates())
 
     def read(self, inputs: object) -> str | None:
         """What was kept for `inputs`, if it is whole."""
