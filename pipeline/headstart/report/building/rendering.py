@@ -49,16 +49,19 @@ class Renderer:
 
             warm_up(self.cache, digest)  # on another core, while the rest is imported
             from headstart.report.binding.bind import bind
-            from headstart.report.figures.html import begin_drawing
+            from headstart.report.figures.html import begin_drawing, build_tables_while_drawing
             from headstart.report.markup import Links
 
-            return bind(
+            index = _index(results, digest)
+            bound = bind(
                 source,
-                _index(results, digest),
+                index,
                 self.path,
                 Links(**links),  # type: ignore[arg-type]
                 on_figure=lambda figure: begin_drawing(figure, self.cache),
             )
+            build_tables_while_drawing(index)
+            return bound
 
         return self._cached([source, digest, links], make)
 
