@@ -54,7 +54,7 @@ class Imported:
             lacking
             and not self.copy
             and f"In the file but not in this table: {listing(lacking)}. --prune removes them.",
-            failed and f"Failed, and without an error on the page: {listing(failed)}.",
+            failed and f"Failed, and so without a result: {listing(failed)}.",
             table.ignored
             and f"Columns not used: {listing([repr(t[:40]) for t in table.ignored], 10)}.",
             table.labels.paths and f"Not used, for holding a path: {listing(table.labels.paths)}.",
@@ -104,7 +104,7 @@ def import_table(
             raise InputError(f"{path} was not imported into {output}: {error}") from None
         was = {run.id: run for run in before.runs}
         added = len(listed - was.keys())
-        replaced = sum(run != was.get(run.id, run) for run in results.runs)
+        replaced = sum(run != was[run.id] for run in results.runs if run.id in was)
         copy = keep_copy(output, old) if old and prune and lacking else None
         unchanged = len(listed) - added - replaced
         outcome.append(Imported(results, table, added, replaced, unchanged, lacking, copy))
