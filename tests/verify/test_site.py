@@ -1,3 +1,4 @@
+import json
 import re
 import shutil
 from dataclasses import replace
@@ -6,7 +7,7 @@ from pathlib import Path
 import pytest
 
 from headstart.files import toml_fingerprint
-from headstart.results.file import write_results
+from headstart.results.file import read_results, write_results
 from tests.conftest import ROOT
 from tests.report.studies import described
 from tests.verify.studies import (
@@ -197,8 +198,11 @@ def test_the_example_built_by_zensical_under_a_sub_path_passes():
     for name in ("index.md", "results.md"):
         shutil.copy(ROOT / "site" / name, "site")
     Path("site/about.md").write_text('See [the tables](results/) and <img src="a.png" alt="">.')
-    with Path("mkdocs.yml").open("a") as config:
-        config.write("\nsite_url: https://example.org/group/study/\n")
+    # As in a folder from `init`, the site has the name of the study.
+    name = json.dumps(read_results(RESULTS).description.title)
+    config = Path("mkdocs.yml").read_text().replace("site_name: headstart", f"site_name: {name}")
+    address = "site_url: https://example.org/group/study/"
+    Path("mkdocs.yml").write_text(f"{config}\n{address}\nnav: [Article: index.md, results.md]\n")
     module("zensical", "build")
     assert faults() == faults("build/index.html") == []
 

@@ -117,7 +117,7 @@ def _source(
 
 
 def _texts(value: object) -> list[object]:
-    """Pandoc prints more of a front matter than a site does: authors, a date, `Abstract`."""
+    """All keys and values of some YAML. Pandoc prints authors, a date and `Abstract` too."""
     if isinstance(value, dict):
         return [*value, *_texts(list(value.values()))]
     return [text for item in value for text in _texts(item)] if isinstance(value, list) else [value]
@@ -130,8 +130,13 @@ def _to_html(bound: Bound) -> str:
 def _titles(index: PointIndex, project: Project | None) -> list[Sentence]:
     """What a copy's head or title page may take from the study instead of from the source."""
     description = index.description
-    texts = [description.title, *description.citation.authors, description.citation.date]
-    texts += [project.config.site_name, project.config.site_description] if project else []
+    texts: list[object] = [
+        description.title,
+        *description.citation.authors,
+        description.citation.date,
+    ]
+    if project:
+        texts += _texts([project.config[key] for key in ("site_name", "site_description", "nav")])
     return sentences(asides(filter(None, texts)))
 
 

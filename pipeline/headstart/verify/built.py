@@ -136,11 +136,13 @@ def _frame_problems(seen: Tag, wanted: Tag) -> list[str]:
     for page in (seen, wanted):
         if (content := _content(page)) is not page:
             content.extract()
-    due = {text.strip() for text in wanted.strings}
+    # Zensical may put a page's name in the navigation before the site's, where MkDocs does not.
+    due = {part for text in wanted.strings for part in text.strip().split(" - ")}
     return [
         f'outside its content it reads "{text.strip()[:120]}", which no source gives'
         for text in seen.strings
-        if text.strip() not in due and (re.search(r"\d", text) or not text.find_parent(_CONTROLS))
+        if not due.issuperset(text.strip().split(" - "))
+        and (re.search(r"\d", text) or not text.find_parent(_CONTROLS))
     ]
 
 
