@@ -18,7 +18,6 @@ from headstart.results.description import (
     MAIN,
     SHARED,
     Description,
-    Deviation,
     Settings,
     SplitInfo,
     TestSet,
@@ -72,14 +71,16 @@ def _has_schedule(protocol: Settings) -> bool:
 def _stated_method(run: Run, description: Description) -> tuple[Settings, Settings]:
     """The protocol that the description gives a run, and the settings that it declares."""
     models = {model.id: model for model in description.models}
-    deviations = {name: model.deviation or Deviation() for name, model in models.items()}
-    owner, settings = run.model, deviations[run.model].settings
+    model = models[run.model]
+    owner, settings = run.model, model.deviation.settings if model.deviation else {}
     if run.variant != MAIN:
         control = next(each for each in description.controls if each.name == run.variant)
         owner, settings = control.protocol, control.settings
-    # A control may borrow from a model that was not run, and of which the file says nothing.
-    borrowed = deviations.get(owner, Deviation(protocol={} if owner == SHARED else run.protocol))
-    return description.protocol | borrowed.protocol, models[run.model].settings | settings
+    if lender := models.get(owner):
+        borrowed = lender.deviation.protocol if lender.deviation else {}
+    else:  # a control may borrow from a model that was not run, of which the file says nothing
+        borrowed = {} if owner == SHARED else run.protocol
+    return description.protocol | borrowed, model.settings | settings
 
 
 def _against_method(run: Run, description: Description) -> Iterator[str]:
