@@ -159,10 +159,7 @@
       key.addEventListener("pointerenter", (event) => event.pointerType === "mouse" && highlight(key));
       key.addEventListener("pointerleave", () => highlight());
     }
-    const [choose, ask] = matchMedia("(hover: none)").matches
-      ? ["Tap", "Tap a mark for its value."]
-      : ["Click", "Point at a mark for its value, or use the arrow keys."];
-    const textContent = `${choose} names in the legend to single them out. ${ask}`;
+    const textContent = "Click or tap names in the legend to single them out. For values, point at a mark or use the arrow keys.";
     chart.querySelector(".hs-legend").append(make("small", { className: "hs-hint", textContent }));
   }
 
@@ -186,6 +183,7 @@
     for (const fold of all("details")) fold.open ||= fold.contains(target) || target.contains(fold);
     const box = target.closest(".hs-scroll");
     figure.scrollIntoView({ behavior: "instant" });
+    document.documentElement.classList.add("hs-landed");
     if (!box) return;
     fit(box);
     const frame = box.getBoundingClientRect(), cell = target.getBoundingClientRect();
@@ -202,6 +200,9 @@
   const landSoon = () => requestAnimationFrame(land); // after the browser's own jump
   const reloaded = performance.getEntriesByType("navigation")[0]?.type !== "navigate";
   listen("hashchange", landSoon);
+  for (const event of ["wheel", "touchmove", "keydown"]) {
+    listen(event, () => document.documentElement.classList.remove("hs-landed"), { passive: true });
+  }
   listen("click", (event) => event.target.closest("a")?.href === location.href && landSoon());
   if (document.readyState === "complete") landSoon();
   else listen("load", () => (reloaded && scrollY > 0) || landSoon()); // a return keeps its place

@@ -209,7 +209,7 @@ def marks(page, place):
 def test_the_nearest_shown_mark_answers_and_names_those_that_it_covers(visit):
     with visit("rich/") as page:
         tip, (under, over) = page.locator(".hs-tip"), (marks(page, n).last for n in (0, 1))
-        expect(page.locator(".hs-legend").first).to_contain_text("Click names in the legend")
+        expect(page.locator(".hs-legend").first).to_contain_text("Click or tap names")
         place = under.get_attribute("transform")
         over.evaluate("(mark, place) => mark.setAttribute('transform', place)", place)
         page.mouse.move(*centre(under))

@@ -59,7 +59,12 @@ def _words(value: object) -> str:
     if isinstance(value, Quantity | Range):
         return repr(value)
     if isinstance(value, list | tuple):
-        return "; ".join(map(_words, value))
+        # What each item of a curve starts with, its model and target, is said once.
+        items = [_words(each).rpartition(", ") for each in value]
+        return "; ".join(
+            item[2] if at and item[0] == items[at - 1][0] else "".join(item)
+            for at, item in enumerate(items)
+        )
     return f"{value:,}" if type(value) is int else str(value)
 
 
@@ -76,6 +81,8 @@ def evidence(name: str, arguments: Iterable[object], answer: object) -> list[str
             return [_stated(end) if end.label else repr(end) for end in answer]
         case list() | tuple() if all(isinstance(each, Quantity) for each in answer):
             return [line for each in answer for line in evidence(name, (), each)]
+        case list() if not any(isinstance(each, str | Name) for each in answer):
+            return [_words(answer)]
     about = ", ".join(
         _words(each) for each in arguments if isinstance(each, str | int | Name | Quantity)
     )
