@@ -118,6 +118,15 @@ def test_a_molecule_whose_calculation_failed_teaches_nothing_and_gets_the_compos
     assert not model.predict(failing(unseen, np.arange(60)).molecules, None).any()
 
 
+def test_an_element_whose_calculations_all_failed_gets_the_composition_fit(delta):
+    training, validation, unseen = delta
+    with_nitrogen = np.flatnonzero(training.molecules.total(training.molecules.numbers == 7))
+    model = fitted(failing(training, with_nitrogen), validation)
+    predicted, molecules = model.predict(unseen.molecules, None), unseen.molecules
+    assert np.isfinite(predicted).all()
+    assert (predicted == 0).tolist() == (molecules.total(molecules.numbers == 7) > 0).tolist()
+
+
 def test_a_draw_whose_calculations_all_failed_is_refused(delta):
     with pytest.raises(InputError, match="every training molecule"):
         fitted(failing(delta[0], PARTS[0]), delta[1])

@@ -64,13 +64,13 @@ class Esorf(RandomFeatures):
 
     settings: EsorfSettings
     centres: torch.Tensor
-    """(elements, `WIDTH`): the median of each electronic feature."""
+    """(elements, `WIDTH`): each feature's median; NaN if no calculation with it worked."""
     charge_states: torch.Tensor
     weights: torch.Tensor
 
     def __init__(self, settings: EsorfSettings, elements: tuple[int, ...], *, fast: bool) -> None:
         super().__init__(settings, elements, fast=fast)
-        self.register_buffer("centres", torch.zeros(len(elements), WIDTH, dtype=torch.float64))
+        self.register_buffer("centres", torch.full((len(elements), WIDTH), math.nan).double())
         self.register_buffer("charge_states", torch.empty(0, dtype=torch.int64))
         self.register_buffer("weights", torch.empty(0, dtype=torch.float64))
 
@@ -100,7 +100,7 @@ class Esorf(RandomFeatures):
         penalty = float(noise**2 / ridge.mean_diagonal)
         weights = ridge.weights(penalty) if whole else None
         if weights is None:
-            check = pilot_sample(validation.take(_calculated(validation.molecules)))
+            check = pilot_sample(validation.take(self._covered(validation.molecules)))
             check = check if len(check.molecules) else pilot
             [columns] = self._columns(check.molecules, frequencies)
             best = choose_penalty(ridge, np.hstack(columns) * scales, check.targets_kcal, penalty)
@@ -114,13 +114,17 @@ class Esorf(RandomFeatures):
 
     def predict(self, molecules: Molecules, charges: Floats | None) -> Floats:
         """Zero, which leaves the composition fit, for a molecule whose calculation failed."""
-        rows = _calculated(molecules)
+        rows, weights = self._covered(molecules), self.weights.numpy()
         blocks = self._columns(molecules.take(rows), self.frequencies())
         energies = np.zeros(len(molecules))
-        energies[rows] = np.concatenate(
-            [[], *(np.hstack(b) @ self.weights.numpy() for b in blocks)]
-        )
+        energies[rows] = np.concatenate([[], *(np.hstack(block) @ weights for block in blocks)])
         return energies
+
+    def _covered(self, molecules: Molecules) -> Indices:
+        """The rows whose calculation worked, as one did in training for each of their elements."""
+        failed = np.compress(self.centres[:, 0].isnan().numpy(), self.elements)
+        lacking = np.flatnonzero(molecules.total(np.isin(molecules.numbers, failed)))
+        return np.setdiff1d(_calculated(molecules), lacking)
 
     def _fit_centres(self, molecules: Molecules) -> None:
         electronic = _electronic(molecules)
@@ -135,7 +139,7 @@ class Esorf(RandomFeatures):
             kinds = np.searchsorted(self.elements, block.numbers)
             departures = electronic - centres[kinds]
             own = Described(block, kinds, within_element(block, geometry, departures))
-            from_all = electronic - np.median(centres, axis=0)
+            from_all = electronic - np.nanmedian(centres, axis=0)
             any_element = across_elements(block, departures, from_all, settings.dimensions)
             shared = Described(block, np.zeros_like(kinds), any_element)
             kernels, start = [], 0
