@@ -117,7 +117,7 @@ def test_every_figure_of_the_results_page_is_written(rich):
     assert frame.filter(like="kcal/mol").dtypes.map(str).unique().tolist() == ["float64"]
 
 
-@pytest.mark.parametrize(("name", "points"), [("-delta", 240), ("-panel-3", 240), ("", 480)])
+@pytest.mark.parametrize(("name", "points"), [("-delta", 240), ("-gfn1", 240), ("", 480)])
 def test_a_chart_has_the_width_of_a_column_and_no_title(rich, name, points):
     chart = rich / f"figures/chart-learning-curves{name}"
     size = re.search(r"Page size: +([\d.]+)", program("pdfinfo", f"{chart}.pdf", folder=rich))
@@ -216,6 +216,23 @@ def test_it_follows_the_articles_own_results_file(small):
     assert (small / "paper/article.md").read_text() == "7.00\n"
     assert r"\newcommand{\error}{7.00}" in (small / "paper/numbers.tex").read_text()
     assert "7.00" in (small / "paper/tables/table-learning-curves-delta.tex").read_text()
+
+
+def test_two_pictures_of_one_name_stay_two(small):
+    (small / "pictures").mkdir()
+    (small / "pictures/sketch.svg").write_text("another")
+    (small / "site/index.md").write_text("![a](pictures/sketch.svg) ![b](../pictures/sketch.svg)")
+    headstart("manuscript", "paper")
+    linked = re.findall("<(.*?)>", (small / "paper/article.md").read_text())
+    assert [(small / "paper" / name).read_text() for name in linked] == [SKETCH, "another"]
+
+
+def test_an_article_saved_on_windows_gives_the_same(small):
+    source = "---\nlang: en\n---\n!!! note\n\n    {{ size(100) }}. It is.\n"
+    (small / "site/index.md").write_text(source, "utf-8-sig", newline="\r\n")
+    headstart("manuscript", "paper")
+    expected = '---\nlang: "en"\n---\n\n> **Note**\n>\n> 100\\. It is.\n'
+    assert (small / "paper/article.md").read_text() == expected
 
 
 def test_a_results_file_alone_gives_all_but_the_article(small):

@@ -153,7 +153,7 @@ def plain_article(source: str, bound: Bound, folder: Path) -> Article:
         if not found[1]:
             return f"[{found[2]}]" if found.string.startswith("{", found.end()) else found[2]
         path = PurePosixPath(unquote(address.path))
-        name = "/".join(["images", *(part for part in path.parts if part not in ("..", "/"))])
+        name = "/".join(["images", *("up" if part in ("..", "/") else part for part in path.parts)])
         images[name] = folder / path
         return f"![{found[2]}](<{name}>{found[4]})"
 
@@ -163,4 +163,5 @@ def plain_article(source: str, bound: Bound, folder: Path) -> Article:
     )
     markdown = replace(bound, markdown=_unmarked(_blocks(markdown))).with_formulas(_tex)
     body = _in_prose(_GAP, lambda gap: f"{gap[1]}\n{min(gap[2].splitlines(), key=len)}\n", markdown)
-    return Article(f"{_front_matter(source, bound)}{body.strip()}\n", images)
+    body = re.sub(r"(\n[> ]*)+\Z", "", body.strip())
+    return Article(f"{_front_matter(source, bound)}{body}\n", images)

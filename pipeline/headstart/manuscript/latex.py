@@ -8,10 +8,10 @@ from headstart.report.figures.table import Cell, Column, Table
 from headstart.report.latex import latex_text
 from headstart.report.markup import one_line
 
-_LINES_ON_A_PAGE, _LONG_TEXT, _DENSE = 40, 24, 8
+_LINES_ON_A_PAGE, _LETTERS_IN_A_LINE, _LONG_TEXT, _DENSE = 40, 44, 24, 8
 # A table too wide for its line is shrunk, if the paper loads graphicx.
 _FITTED = r"""\providecommand{\resizebox}[3]{#3}%
-\noindent\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi\par\smallskip"""
+\noindent\ifdim\wd0>\linewidth\resizebox{\linewidth}{!}{\usebox0}\else\usebox0\fi\par\vskip3pt"""
 
 
 def _cell(cell: Cell) -> str:
@@ -37,16 +37,16 @@ def _lines(row: Sequence[Cell]) -> list[str]:
     return [_row(map(_cell, row)), *small]
 
 
-def _alignments(columns: Sequence[Column]) -> str:
-    """Columns of long text wrap, and share the width that the others leave."""
-    lengths = [max(len(cell.text) for cell in column.cells) for column in columns]
-    long = [n > _LONG_TEXT and not c.numeric for n, c in zip(lengths, columns, strict=True)]
-    taken = sum(max(n, 8) + 2 for n, wraps in zip(lengths, long, strict=True) if not wraps)
-    share = max(0.9 - taken / 100, 0.2) / max(sum(long), 1)
-    return "".join(
-        "r" if column.numeric else rf"p{{{share:.2f}\linewidth}}" if wraps else "l"
-        for column, wraps in zip(columns, long, strict=True)
-    )
+def _alignment(column: Column) -> str:
+    longest = max(len(cell.text) for cell in column.cells)
+    if column.numeric or longest <= _LONG_TEXT:
+        return "r" if column.numeric else "l"
+    return f"p{{{min(longest, _LETTERS_IN_A_LINE) // 2}em}}"
+
+
+def _height(row: Sequence[Cell]) -> int:
+    """In lines, about."""
+    return len(_lines(row)) + max(len(cell.text) for cell in row) // _LETTERS_IN_A_LINE
 
 
 def _heading(column: Column) -> str:
@@ -64,8 +64,9 @@ def table_tex(table: Table) -> str:
     rows = [_lines(row) for row in table.cells]
     if table.footer:
         rows[-1].insert(0, r"\midrule")
+    alignments = "".join(map(_alignment, table.columns))
     opening = [
-        rf"\sbox0{{\begin{{tabular}}{{@{{}}{_alignments(table.columns)}@{{}}}}",
+        rf"\sbox0{{\begin{{tabular}}{{@{{}}{alignments}@{{}}}}",
         r"\toprule",
         _row(map(_heading, table.columns)),
         r"\midrule",
@@ -73,7 +74,7 @@ def table_tex(table: Table) -> str:
     dense = len(table.columns) > _DENSE
     lines = [r"\begingroup" + r"\scriptsize" * dense + r"\footnotesize" * (not dense)]
     lines.append(rf"\setlength{{\tabcolsep}}{{{3 if dense else 4}pt}}")
-    for piece in batched(rows, _LINES_ON_A_PAGE // max(map(len, rows), default=1)):
+    for piece in batched(rows, _LINES_ON_A_PAGE // max(map(_height, table.cells), default=1) or 1):
         body = [line for row in piece for line in row]
         lines += [*opening, *body, r"\bottomrule", r"\end{tabular}}", _FITTED]
     about = latex_text(" ".join([f"{table.title}.", *table.notes]))

@@ -9,7 +9,7 @@ from headstart.errors import InputError
 from headstart.manuscript import latex
 from headstart.manuscript.article import plain_article
 from headstart.manuscript.folder import write_files
-from headstart.manuscript.pictures import chart_files
+from headstart.manuscript.pictures import PANELS_IN_A_COLUMN, chart_files
 from headstart.paths import RESULTS, SITE_CONFIG, in_study_folder
 from headstart.report.binding.bind import bind
 from headstart.report.binding.front_matter import results_file
@@ -29,9 +29,14 @@ from headstart.verify.texts import read_text
 _MACRO = re.compile(r"(?!end)[A-Za-z]+")
 
 
-def _every_figure(index: PointIndex) -> list[Chart | Table]:
-    charts = (maybe(catalogue.chart, index, name) for name in catalogue.CHARTS)
-    return [*filter(None, charts), *every_table(index)]
+def _every_chart(index: PointIndex) -> Iterator[Chart]:
+    """One with a panel for each of many targets also comes target by target, a column wide."""
+    for name in catalogue.CHARTS:
+        if chart := maybe(catalogue.chart, index, name):
+            yield chart
+            if len(chart.panels) > 1 and len(index.targets) > PANELS_IN_A_COLUMN:
+                parts = (maybe(catalogue.chart, index, name, target) for target in index.targets)
+                yield from filter(None, parts)
 
 
 def _figure_files(figures: list[Chart | Table]) -> Iterator[tuple[str, bytes]]:
@@ -97,7 +102,8 @@ def write_manuscript(
 
     named = bindings or (site.parent / BINDINGS if project else in_study_folder(BINDINGS))
     files = {"numbers.tex": _numbers(index, named, required=bool(bindings)).encode()}
-    figures = {figure.id: figure for figure in _every_figure(index)}
+    everything: list[Chart | Table] = [*_every_chart(index), *every_table(index)]
+    figures = {figure.id: figure for figure in everything}
     if article:
         bound = bind(source, index, str(article))
         bound.raise_faults()

@@ -119,7 +119,7 @@ class Quantity(float):
         if not self.spoken or self.unit not in _SPOKEN:
             return self.value, "%" * (self.unit == "%")
         for unit, per_hour, below in _SPOKEN[self.unit]:
-            if abs(self.value) * per_hour < below:
+            if 0 < abs(self.value) * per_hour < below:
                 return self.value * per_hour, unit
         return self.value, self.unit
 

@@ -75,7 +75,7 @@ def _cause(log: str) -> str:
         return (
             f"the charts cannot be drawn under this shell's `ulimit -v` of {limit:.3g} GB: "
             f"vl-convert's JavaScript engine reserves up to {_ENGINE_GB} GB of addresses, though "
-            "it uses only 0.2 GB of memory. Run the command where `ulimit -v` says unlimited: in a "
+            "it uses very few of them. Run the command where `ulimit -v` says unlimited: in a "
             "compute job, or on your own computer, which needs no molecules and no trained models."
         )
     last_words = log.strip().rpartition("\n")[2] or "it was killed"
