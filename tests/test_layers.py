@@ -1,6 +1,7 @@
 """Imports run one way, and publishing needs no compute library."""
 
 import ast
+import re
 import subprocess
 import sys
 
@@ -9,22 +10,13 @@ import pytest
 from tests.conftest import ROOT
 
 PACKAGE = ROOT / "pipeline" / "headstart"
-MAY_IMPORT = {
-    "workers": set(),
-    "tables": set(),
-    "results": set(),
-    "molecules": {"tables", "workers"},
-    "models": {"molecules"},
-    "training": {"models", "molecules", "results", "workers"},
-    "predicting": {"molecules", "results", "training", "workers"},
-    "study": {"models", "molecules", "predicting", "results", "tables", "training", "workers"},
-    "importing": {"results", "study", "tables"},
-    "report": {"results"},
-    "verify": {"report", "results"},
-    "manuscript": {"report", "results", "verify"},
-    "interface": {"predicting", "report", "results", "study", "workers"},
-    "scaffold": {"importing", "molecules", "report", "results", "study", "tables"},
-}
+ROWS = [
+    line.split("|")[1:-1]
+    for line in (ROOT / "site" / "manual" / "architecture.md").read_text().splitlines()
+    if re.match(r"\| `\w+/`", line)
+]
+STARTS = {folder.strip(" `/"): start.strip(" `") for folder, _, start, _ in ROWS}
+MAY_IMPORT = {row[0].strip(" `/"): {*re.findall(r"`(\w+)`", row[3])} for row in ROWS[:-1]}
 COMPUTE = {"ase", "distributed", "numba", "rdkit", "scipy", "tblite", "torch"}
 
 
@@ -42,7 +34,14 @@ def layers_imported(paths):
 
 @pytest.mark.parametrize("layer", MAY_IMPORT)
 def test_imports_run_one_way(layer):
-    assert layers_imported((PACKAGE / layer).rglob("*.py")) - {layer} <= MAY_IMPORT[layer]
+    assert layers_imported((PACKAGE / layer).rglob("*.py")) - {layer} == MAY_IMPORT[layer]
+
+
+def test_the_manual_lists_every_folder_after_all_that_it_imports():
+    assert {path.parent.name for path in PACKAGE.glob("*/__init__.py")} == STARTS.keys()
+    assert all((PACKAGE / folder / start).is_file() for folder, start in STARTS.items())
+    order = list(STARTS)
+    assert all(used <= {*order[: order.index(layer)]} for layer, used in MAY_IMPORT.items())
 
 
 def test_the_shared_modules_import_no_layer():

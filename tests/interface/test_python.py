@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import platform
 import shutil
 import subprocess
 import sys
@@ -68,7 +69,7 @@ def test_the_caller_is_left_as_it_was(tmp_path, monkeypatch):
 
 
 def test_run_refuses_windows_at_once(tmp_path, monkeypatch):
-    monkeypatch.setattr(sys, "platform", "win32")
+    monkeypatch.setattr(platform, "system", lambda: "Windows")
     with pytest.raises(headstart.InputError, match="WSL"):
         headstart.run(tmp_path / "absent.toml")
 

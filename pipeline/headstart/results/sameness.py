@@ -44,8 +44,9 @@ def baseline_title(target: Target) -> str:
 
 def same_baseline(one: BaselineInfo, other: BaselineInfo) -> bool:
     """By what it computed on the test set, where that is known."""
-    if one.difference_mean_kcal is None or other.difference_mean_kcal is None:
-        return one.name.casefold() == other.name.casefold()
+    known = [each.difference_mean_kcal is not None for each in (one, other)]
+    if not all(known):  # one that was not installed where a file was made has only a name there
+        return any(known) or one.name.casefold() == other.name.casefold()
     if not (one.version or other.version):  # columns, whose every value is in the fingerprint
         return one.fingerprint == other.fingerprint
     measures = [(each.difference_mean_kcal, each.difference_std_kcal) for each in (one, other)]

@@ -187,6 +187,7 @@ class ResultsFile:
             for target in old.targets[1:]
             if target in targets - self.staleness.changed_baselines(old)
             and (info := old.baseline_of(target))
+            and info.fingerprint
         }
         errors = {t: each for t, each in old.test_set.baseline_errors.items() if t in baselines}
         failed = rows_named(dataset, old.split.baseline_failures, public=old.data.public)
