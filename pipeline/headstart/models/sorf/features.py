@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import cache
-from typing import Annotated, Any
+from typing import Annotated, Any, ClassVar
 
 import numpy as np
 import torch
@@ -54,7 +54,7 @@ class RandomFeatures(Regressor):
     are directions of FCHL19, and a subclass adds the others.
     """
 
-    libraries = ("numba", "qmllib", "scipy")
+    libraries: ClassVar[tuple[str, ...]] = ("numba", "qmllib", "scipy")
     tuned = True
     sees_charge_and_spin = True
 
