@@ -76,6 +76,9 @@ class Chemprop(Network[LibraryBatch | BondBatch]):
     def has_fast_path(cls, settings: ChempropSettings) -> bool:
         return True
 
+    def memory_units(self, sizes: Indices) -> Indices:
+        return 16 * sizes  # an atom has up to four directed bonds, each with a wide state
+
     def batcher(self, molecules: Molecules) -> Callable[[Indices], LibraryBatch | BondBatch]:
         from chemprop.featurizers import SimpleMoleculeMolGraphFeaturizer
 
