@@ -4,6 +4,8 @@ import openpyxl
 import pytest
 
 from headstart.errors import InputError
+from headstart.molecules.dataset import read_new_table
+from headstart.molecules.settings import DataSettings
 from headstart.units import KCAL_PER_EV, KCAL_PER_HARTREE
 from tests.molecules.helpers import (
     assert_holds,
@@ -158,6 +160,17 @@ def test_an_edit_refreshes_the_cache_and_changes_the_fingerprint_only_if_it_matt
     before, dearer = load(folder, text), load(folder, text.replace(",10\n", ",20\n"))
     assert (dearer.numbers("cost", "")[0], dearer.fingerprint) == (20, before.fingerprint)
     assert load(folder, text.replace("-40.523679", "-40.5")).fingerprint != before.fingerprint
+
+
+@pytest.mark.parametrize(
+    ("molecules", "expected"), [("set/*/00[12].xyz", [1, 2]), ("set/a/003.xyz", [3])]
+)
+def test_new_molecules_may_have_a_table_too(folder, molecules, expected):
+    (folder / "t.csv").write_text(csv("file,xtb", "{name}.xyz,{k}", rows=range(5)))
+    settings = DataSettings(table=str(folder / "t.csv"))
+    assert read_new_table(folder / molecules, settings).numbers("xtb", "").tolist() == expected
+    with pytest.raises(InputError, match="7 structures have no row"):
+        read_new_table(folder / "set", settings)
 
 
 def test_a_table_given_as_the_energy_is_pointed_to_its_key(folder):

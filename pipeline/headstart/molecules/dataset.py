@@ -92,8 +92,12 @@ def load_dataset(
 
 
 def read_new_table(path: Path | str, settings: DataSettings) -> MoleculeTable:
-    """Molecules to predict, from a file, a folder or a pattern. They need no energies."""
-    return _with_checked_smiles(read_new_molecules(locate(str(path), Path()), settings))
+    """Molecules to predict, from a file, a folder or a pattern. They need no energies.
+
+    `settings.table` is their own, relative to the working folder, and not that of the study.
+    """
+    source = locate(str(path), Path(), settings.table)
+    return _with_checked_smiles(read_new_molecules(source, settings))
 
 
 def table_of_atoms(images: Iterable[Atoms], settings: DataSettings) -> MoleculeTable:

@@ -16,6 +16,7 @@ from headstart.molecules.readers.frames import Frames, joined
 from headstart.molecules.readers.names import find_column, require_column
 from headstart.molecules.readers.source import Source
 from headstart.molecules.settings import DataSettings, DataSettingsError
+from headstart.molecules.side_table import Join, join_table
 from headstart.molecules.structures import Mask, Molecules
 from headstart.molecules.table import MoleculeTable, Texts, texts
 from headstart.units import ANGSTROM_PER
@@ -34,16 +35,10 @@ class Reading:
 
 def read_molecules(source: Source, settings: DataSettings) -> Reading:
     """A study's structures, without isolated atoms and excluded ids. No energy unit is needed."""
-    frames, join = read_frames(source, settings), None
+    frames = read_frames(source, settings)
     has_ids = find_column(frames.columns.column_names, settings.id or "id")
-    if source.table:
-        from headstart.molecules.side_table import join_table  # `predict` needs none of it
-
-        join = join_table(source.table, frames, source, settings)
-        frames = replace(frames, columns=join.columns)
-    ids = _ids(frames, settings, source.name)
-    if join and not has_ids:
-        ids = np.where(join.has_row, ids, path_ids(frames.paths))
+    frames, join = _with_table(frames, source, settings)
+    ids = _ids(frames, join, settings, source.name)
     fingerprint_ids = ids if has_ids else numbered(len(ids))
 
     keep = ~_excluded(ids, fingerprint_ids, settings, source.name)
@@ -65,9 +60,11 @@ def read_molecules(source: Source, settings: DataSettings) -> Reading:
 
 def read_new_molecules(source: Source, settings: DataSettings) -> MoleculeTable:
     """Molecules to predict. They may lack the study's labels."""
-    frames = read_frames(source, settings)
+    frames, join = _with_table(read_frames(source, settings), source, settings)
     settings = _for_new_molecules(settings, frames)
-    table = _table(frames, _ids(frames, settings, source.name), settings, source.name)
+    table = _table(frames, _ids(frames, join, settings, source.name), settings, source.name)
+    if join:
+        join.require_rows(table, slice(None))
     return _checked(table, frames)
 
 
@@ -82,6 +79,15 @@ def molecules_of_atoms(images: Iterable[Atoms], settings: DataSettings) -> Molec
         usual["charge"] = None
     settings = settings.model_copy(update=usual)
     return _checked(_table(frames, numbered(len(frames.sizes)), settings, source), frames)
+
+
+def _with_table(
+    frames: Frames, source: Source, settings: DataSettings
+) -> tuple[Frames, Join | None]:
+    if source.table is None:
+        return frames, None
+    join = join_table(source.table, frames, source, settings)
+    return replace(frames, columns=join.columns), join
 
 
 def _for_new_molecules(settings: DataSettings, frames: Frames) -> DataSettings:
@@ -140,9 +146,12 @@ def _labels(frames: Frames, key: str, given: str | None, where: str) -> Texts | 
     return texts(frames.columns[name]) if name else None
 
 
-def _ids(frames: Frames, settings: DataSettings, where: str) -> Texts:
-    ids = _labels(frames, "id", settings.id, where)
-    return path_ids(frames.paths) if ids is None else ids
+def _ids(frames: Frames, join: Join | None, settings: DataSettings, where: str) -> Texts:
+    if (ids := _labels(frames, "id", settings.id, where)) is None:
+        return path_ids(frames.paths)
+    if join and not join.has_row.all():  # the table may be what gives the ids
+        return np.where(join.has_row | (ids != ""), ids, path_ids(frames.paths))
+    return ids
 
 
 def _table(frames: Frames, ids: Texts, settings: DataSettings, where: str) -> MoleculeTable:

@@ -43,7 +43,7 @@ class Join:
     """The rows that name no structure, each with its place."""
     path: Path
 
-    def require_rows(self, table: MoleculeTable, kept: Mask) -> None:
+    def require_rows(self, table: MoleculeTable, kept: Mask | slice) -> None:
         cure = "Add their rows, or list the ids under [data] exclude."
         if self.spare_rows:
             cure += f" These rows name no structure: {listing(self.spare_rows)}."
@@ -106,7 +106,7 @@ def _pairings(
     table: UserTable, frames: Frames, source: Source, settings: DataSettings
 ) -> Iterator[tuple[str, Texts]]:
     """Each column that may name structures, with what it may call them; the likeliest first."""
-    headings, own = list(table.columns), frames.columns.column_names
+    headings, own, count = list(table.columns), frames.columns.column_names, len(frames.sizes)
 
     def keys(*names: str) -> list[str]:
         found = [
@@ -117,10 +117,9 @@ def _pairings(
     id_keys = keys(settings.id or "id", *_ID_KEYS)
     if has_ids := find_column(own, settings.id or "id"):
         yield from ((key, texts(frames.columns[has_ids])) for key in id_keys)
-    if any(frames.paths):
-        root = "" if source.is_file else f"{source.root.resolve().as_posix()}/"
-        paths = root + path_ids(frames.paths)
-        yield from ((key, paths) for key in keys(*_FILE_KEYS, *id_keys))
+    root = "" if source.is_file else f"{source.root.resolve().as_posix()}/"
+    paths = root + path_ids(frames.paths if any(frames.paths) else {source.files[0]: count})
+    yield from ((key, paths) for key in keys(*_FILE_KEYS, *id_keys))
     shared = [(key, find_column(own, key)) for key in headings if not seems_energy(key)]
     shared += [(key, find_column(own, "name")) for key in id_keys]  # an SDF's titles
     shared += [(key, has_ids) for key in keys(*_FILE_KEYS)]
@@ -128,7 +127,7 @@ def _pairings(
         if name and len({*(ids := texts(frames.columns[name]))}) == len(ids):
             yield key, ids
     if not (has_ids or any(frames.paths)):
-        yield from ((key, numbered(len(frames.sizes))) for key in id_keys)
+        yield from ((key, numbered(count)) for key in id_keys)
 
 
 def _column(table: UserTable, heading: str, settings: DataSettings) -> tuple[pa.Field, pa.Array]:

@@ -78,7 +78,7 @@ def test_a_path_is_an_id_and_a_folder_an_origin(tree):
 
 def test_new_molecules_come_from_patterns_too(tree, monkeypatch):
     monkeypatch.chdir(tree / "set")
-    table = read_new_table("*/target/*.xyz", DataSettings(table="absent.csv"))
+    table = read_new_table("*/target/*.xyz", DataSettings())
     assert table.molecules.ids.tolist() == ["01/target/t.xyz", "02/target/t.xyz"]
 
 
@@ -134,6 +134,7 @@ def test_paths_leave_the_released_fingerprints_alone(tmp_path, molecules, exclud
         ("m.aselmdb", "cut short"),
     ],
 )
+@pytest.mark.filterwarnings("error::pytest.PytestUnraisableExceptionWarning")
 def test_a_kind_that_is_not_read_is_named_briefly(tmp_path, name, kind):
     (tmp_path / name).write_bytes(b"\x80\x04 no molecules" * 9000)
     with pytest.raises(InputError, match=f"{name}: .*{kind}") as caught:

@@ -55,7 +55,12 @@ def read_with_ase(path: Path, settings: DataSettings) -> Iterator[Block]:
 def _database(name: str, kind: str) -> Found:
     """ase.io leaves out a database's own columns, and its `Atoms` take long to build."""
     with ExitStack() as stack:
-        if name.endswith(".aselmdb"):  # else it is opened for writing, and gains a lock file
+        if name.endswith(".aselmdb"):
+            import lmdb
+
+            # ASE's class prints a traceback of its own when it fails to open a file.
+            lmdb.open(name, subdir=False, readonly=True, lock=False).close()
+            # Unless it is read-only, it gains a lock file.
             database = stack.enter_context(closing(ase.db.connect(name, readonly=True)))
         else:
             database = ase.db.connect(name, type="json" if kind == "json" else "extract_from_name")

@@ -36,7 +36,7 @@ def locate(molecules: str, folder: Path, table: str | None = None) -> Source:
     """A file, a folder, a pattern such as `*/*.xyz`, or a hub data set."""
     beside = folder / Path(table).expanduser() if table else None
     if beside and not beside.is_file():
-        raise InputError(f"{beside}: there is no such file. Mend [data] table.")
+        raise InputError(f"{beside}: there is no such table. Mend its path.")
     path = folder / Path(molecules).expanduser()
     if molecules.startswith(HUB_PREFIX):
         name, (root, pattern) = molecules, download(molecules)
