@@ -67,7 +67,7 @@ def _dot_rows(panel: Panel, number: int, dot: Dot) -> list[Row]:
     mark: Row = {
         "part": "hollow" if dot.marked else "dot",
         "opacity": 0 if quiet else 0.62 if dot.faint else 1,
-        "area": 64 if dot.faint or dot.marked else 96,
+        "area": 64 if dot.faint else 96,
         "tip": panel.tip(dot),
     }
     rows = [mark]
@@ -142,7 +142,7 @@ def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]
             color=INK,
         ).encode(text="text:N"),
         "dot": points.mark_point(filled=True, stroke="#ffffff", strokeWidth=0.8),
-        "hollow": points.mark_point(fill="#ffffff", strokeWidth=1.6),
+        "hollow": points.mark_point(fill="#ffffff", strokeWidth=1.3),
     }
     return {part: each.transform_filter(f"datum.part == '{part}'") for part, each in layers.items()}
 
