@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from headstart.report.points import Point, PointIndex
+from headstart.report.points import Point, PointIndex, remembered
 from headstart.report.quantity import Name, Quantity, Range, maybe
 from headstart.report.subsets import Subset
 from headstart.report.uncertainty import Outcome
@@ -89,6 +89,7 @@ def lowest(index: PointIndex) -> Result | None:
     return result(index, rankings.lowest_errors(points)[0]) if points else None
 
 
+@remembered
 def saving(index: PointIndex, target: Target) -> Saving | None:
     if not (model := baselines.witness(index)) or not index.select(model, target):
         return None
@@ -113,6 +114,7 @@ def saving(index: PointIndex, target: Target) -> Saving | None:
     )
 
 
+@remembered
 def advice(index: PointIndex) -> Advice | None:
     """A baseline of unknown cost may be as dear as the labels, so it is only ever mentioned."""
     if not (points := maybe(baselines.comparable_points, index)):

@@ -2,13 +2,13 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, wraps
 from numbers import Real
 from pathlib import Path
 from statistics import fmean
-from typing import Literal, NamedTuple
+from typing import Literal, NamedTuple, cast
 
 import numpy as np
 from numpy.typing import NDArray
@@ -107,6 +107,8 @@ class PointIndex:
         for key in (key for key in keys if key.variant == MAIN):
             for scope in (key[:2], (key.model, None), (None, key.target), (None, None)):
                 self._main[scope].append(key)
+        self.answers: dict[object, object] = {}
+        """Kept by `remembered`."""
         self._maes: dict[tuple[Key, Subset], list[float]] = {}
         self._trends: dict[Subset, dict[Curve, Floats]] = {}
         self._estimates: dict[tuple[Key, Subset], Estimate] = {}
@@ -288,6 +290,18 @@ class PointIndex:
             spread = self.spread(point, subset) or steady
             self._estimates[point.key, subset] = Estimate(fmean(maes), len(maes), spread, sampled)
         return self._estimates[point.key, subset]
+
+
+def remembered[*Ts, T](function: Callable[[PointIndex, *Ts], T]) -> Callable[[PointIndex, *Ts], T]:
+    """For what a page asks of one index many times. The arguments are plain text."""
+
+    @wraps(function)
+    def once(index: PointIndex, *arguments: *Ts) -> T:
+        if (key := (function, arguments)) not in index.answers:
+            index.answers[key] = function(index, *arguments)
+        return cast(T, index.answers[key])
+
+    return once
 
 
 def load_index(path: Path) -> PointIndex:

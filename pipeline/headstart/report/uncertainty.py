@@ -7,7 +7,7 @@ import math
 from collections import defaultdict
 from collections.abc import Hashable, Iterable
 from dataclasses import dataclass
-from functools import cache
+from functools import cache, cached_property
 from typing import Literal, NamedTuple
 
 import numpy as np
@@ -41,6 +41,11 @@ class Sampling:
     subset: str
     """Shares of one subset pair up."""
 
+    @cached_property
+    def variance(self) -> float:
+        # For a dot product of this length BLAS starts threads, which costs far more than the sum.
+        return float(np.square(self.shares).sum())
+
 
 @dataclass(frozen=True, eq=False)
 class Estimate:
@@ -59,7 +64,7 @@ def sampling(absolute_errors: Floats, units: NDArray[np.intp], subset: str) -> S
         return None
     departures = np.bincount(units, absolute_errors) / total - weights
     # A large unit pulls the mean towards itself, and a few large ones count as few (Kish's number).
-    freedom = max(round(1 / float(weights @ weights) - 1, 2), 1)
+    freedom = max(round(1 / float(np.square(weights).sum()) - 1, 2), 1)
     return Sampling(departures / np.sqrt(1 - weights), freedom, subset)
 
 
@@ -89,7 +94,7 @@ def _margin(estimates: Iterable[Estimate], samplings: Iterable[Sampling | None])
         if (spread := estimate.spread) is None:
             return None
         training[spread.source, spread.freedom] += spread.deviation**2 / estimate.seeds
-    parts = [(float(each.shares @ each.shares), each.freedom) for each in samplings if each]
+    parts = [(each.variance, each.freedom) for each in samplings if each]
     if total := sum(training.values()):
         # Welch and Satterthwaite's degrees of freedom for a sum of estimated variances.
         freedom = 1 / sum((part / total) ** 2 / own for (_, own), part in training.items())

@@ -17,7 +17,7 @@ from headstart.report.figures import (
 )
 from headstart.report.figures.chart import Chart
 from headstart.report.figures.table import Table
-from headstart.report.points import Id, PointIndex, choose
+from headstart.report.points import Id, PointIndex, choose, remembered
 from headstart.results.description import Target
 
 CHARTS: dict[str, Callable[[PointIndex, Sequence[Target]], Chart]] = {
@@ -74,19 +74,19 @@ STUDY_TABLES: dict[str, Callable[[PointIndex], Table]] = {
 """Those that take no target."""
 
 
-def _targets(index: PointIndex, target: Id | None) -> list[Target]:
+def _targets(index: PointIndex, target: Target | None) -> list[Target]:
     index.require(None, target)
-    return index.targets if target is None else [index.target(target)]
+    return index.targets if target is None else [target]
 
 
-def chart(index: PointIndex, name: str, target: Id | None = None) -> Chart:
-    """One of the [charts](#charts), of all targets or of one."""
-    return CHARTS[choose("chart", name, CHARTS)](index, _targets(index, target))
+@remembered
+def _chart(index: PointIndex, name: str, target: Target | None) -> Chart:
+    return CHARTS[name](index, _targets(index, target))
 
 
-def table(index: PointIndex, name: str, target: Id | None = None) -> Table:
-    """One of the [tables](#tables)."""
-    if choose("table", name, [*TARGET_TABLES, *JOINT_TABLES, *STUDY_TABLES]) in JOINT_TABLES:
+@remembered
+def _table(index: PointIndex, name: str, target: Target | None) -> Table:
+    if name in JOINT_TABLES:
         return JOINT_TABLES[name](index, _targets(index, target))
     if name in STUDY_TABLES:
         if target is not None:
@@ -94,4 +94,16 @@ def table(index: PointIndex, name: str, target: Id | None = None) -> Table:
         return STUDY_TABLES[name](index)
     if target is None:
         raise InputError(f'this table needs a target, as in table("{name}", "delta")')
-    return TARGET_TABLES[name](index, index.target(target))
+    return TARGET_TABLES[name](index, target)
+
+
+def chart(index: PointIndex, name: str, target: Id | None = None) -> Chart:
+    """One of the [charts](#charts), of all targets or of one."""
+    known = choose("chart", name, CHARTS)
+    return _chart(index, known, None if target is None else index.target(target))
+
+
+def table(index: PointIndex, name: str, target: Id | None = None) -> Table:
+    """One of the [tables](#tables)."""
+    known = choose("table", name, [*TARGET_TABLES, *JOINT_TABLES, *STUDY_TABLES])
+    return _table(index, known, None if target is None else index.target(target))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from headstart.report.points import Point, PointIndex, choose
+from headstart.report.points import Point, PointIndex, choose, remembered
 from headstart.report.quantity import CORE_HOURS, Name, Quantity, UnavailableError, maybe
 from headstart.report.vocabulary import costs, study, whole_cost, worth
 from headstart.report.vocabulary.accuracy import KCAL, mae
@@ -14,6 +14,7 @@ from headstart.results.description import DIRECT, Target
 TABLE = "table-baselines"
 
 
+@remembered
 def comparable_points(index: PointIndex) -> dict[Target, Point]:
     """Each baseline's best point among the models and at the largest size that all of them have."""
     finished = [{(p.key.size, p.key.model) for p in index.select(None, t)} for t in index.baselines]
@@ -27,6 +28,7 @@ def comparable_points(index: PointIndex) -> dict[Target, Point]:
     }
 
 
+@remembered
 def witness(index: PointIndex) -> str | None:
     """The model whose savings stand for the study's: the best on the direct target.
 
@@ -45,6 +47,7 @@ def witness(index: PointIndex) -> str | None:
     return min(paired, key=merit, default=None)
 
 
+@remembered
 def _costed(index: PointIndex, target: Target) -> list[tuple[Quantity, Point]]:
     return [pair for pair in whole_cost.totals(index, target) if not pair[0].bound]
 

@@ -2,13 +2,12 @@
 
 from collections import defaultdict
 from collections.abc import Iterable
-from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from headstart.report.points import Id, Point, PointIndex, Size, choose
+from headstart.report.points import Id, Point, PointIndex, Size, choose, remembered
 from headstart.report.quantity import Quantity, UnavailableError, number_text
 from headstart.report.uncertainty import Floats
 from headstart.report.vocabulary.accuracy import CHEMICAL_ACCURACY, KCAL, wanted_error, with_errors
@@ -47,6 +46,7 @@ def resolved_points(index: PointIndex, target: Target) -> list[Point]:
     raise UnavailableError(f"the {target} runs have no per-molecule errors.")
 
 
+@remembered
 def size_groups(index: PointIndex) -> list[SizeGroup]:
     """Joins neighbouring sizes until a mean is worth showing, but not across the pool's limit."""
     heavy, split = index.heavy_atoms, index.description.split
@@ -78,7 +78,7 @@ def size_errors(index: PointIndex, point: Point, wanted: list[SizeGroup]) -> lis
     ]
 
 
-@lru_cache(maxsize=len(KINDS))
+@remembered
 def members(index: PointIndex, by: str) -> dict[str, NDArray[np.intp]]:
     """The places in the test set of each element, charge or origin."""
     test_set = index.description.test_set
