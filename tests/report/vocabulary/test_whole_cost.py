@@ -167,7 +167,16 @@ def test_the_advice_follows_the_whole_cost():
     dear = dict.fromkeys(BASELINE_SECONDS, 9 * HOUR) | {"column": None}
     assert "lowers the error, but costs more than it saves" in opening(study(HOUR, dear))
     unpriced = opening(study(None, BASELINE_SECONDS | {"delta": 360}))
-    assert "3.9 min is what a label must cost" in unpriced
+    assert "3.9 min is the break-even price of a label" in unpriced
+
+
+def test_baselines_that_the_noise_cannot_tell_apart_are_both_advised():
+    results = study()
+    runs = tuple(
+        each.model_copy(update={"mae": each.mae * 0.708}) if each.target == "cheap" else each
+        for each in results.runs
+    )
+    assert opening(replace(results, runs=runs)).startswith("Start from Cheap or Fair.")
 
 
 def test_a_slightly_dearer_baseline_keeps_its_best_model_at_equal_cost():

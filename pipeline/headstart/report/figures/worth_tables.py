@@ -195,7 +195,8 @@ def baselines(index: PointIndex, targets: Sequence[Target]) -> Table:
     else:
         notes.append("No model has one size on all baselines, so each shows its own best point.")
     if witness:
-        notes.append(f"Saved: by {index.models[witness].name}, against direct at equal error.")
+        notes.append("Saved: against the same model on the direct target, at equal error.")
+    saver = f" for {index.models[witness].name}" if witness else ""
     if any(row[-1] for row in rows):
         hours = spoken(ranked.budget(index))
         notes.append(f"Equal whole cost: {hours} for labels, baseline and training, interpolated.")
@@ -203,8 +204,8 @@ def baselines(index: PointIndex, targets: Sequence[Target]) -> Table:
         figure_id(index, ranked.TABLE, chosen),
         f"The baselines, by their error after learning (errors in {KCAL})",
         [
-            *("Baseline", "Error alone", "Error after learning", "Model", "Training size"),
-            *("Cost of one structure", "Labels saved" if has_labels else "Data saved"),
+            *("Baseline", "Error alone", "Error after learning", "Best model", "Training size"),
+            *("Cost of one structure", f"{'Labels' if has_labels else 'Data'} saved{saver}"),
             "Error at equal whole cost",
         ],
         rows,

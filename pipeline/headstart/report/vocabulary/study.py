@@ -31,6 +31,7 @@ SPLIT_COUNTS = {
     "too_large_for_pool": "Too large for the pool, and not in the test set",
     "unseen_element": "Test structures excluded for an element that the pool lacks",
     "unseen_charge_state": "Test structures excluded for a charge state that the pool lacks",
+    "unseen_in_validation": "Left out of the validation set for what the pool lacks",
     "isolated_atoms": "Isolated atoms set aside",
     "excluded_ids": "Excluded by the authors",
     "baseline_failures": "Excluded because the baseline failed",
