@@ -184,7 +184,7 @@ def run_both_models(data, sizes, repeats):
 
 
 def against_esorf(sizes, repeats):
-    """Means over the seeds. The time is a run's own: all but the baseline that both read."""
+    """Means over the seeds. The time is a run's own: all but the plain GFN2-xTB that both read."""
     print("\n| Data | Target | Size | Of | SORF | eSORF | Ratio |\n" + "|---" * 7 + "|")
     for data in STUDIES:
         results = run_both_models(data, sizes, repeats)
@@ -193,6 +193,8 @@ def against_esorf(sizes, repeats):
             for name in sorf:
                 cells = f"{sorf[name]:.3g} | {esorf[name]:.3g} | {esorf[name] / sorf[name]:.2f}×"
                 print(f"| {data} | {target} | {size:,} | {name} | {cells} |", flush=True)
+    alone = float(results.reference_mae("delta", subset="conformers"))
+    print(f"\nOn {data}'s conformers, GFN2-xTB alone has an error of {alone:.3g} kcal/mol.")
 
 
 def figures(results, data, model, target, size):
