@@ -15,7 +15,7 @@ from headstart.report.figures.axes import category_axis, cost_axis, linear_axis,
 from headstart.report.figures.chart import Chart, Dot, Guide, Panel, Rule
 from headstart.report.figures.drawing import altair_chart
 from headstart.report.figures.html import figure_html
-from headstart.report.figures.rendering import Look
+from headstart.report.figures.looks import Look
 from tests.conftest import ROOT
 from tests.report.studies import HOSTILE
 

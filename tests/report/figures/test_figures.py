@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from headstart.report.figures.axes import log_axis
 from headstart.report.figures.catalogue import CHARTS, chart
 from headstart.report.figures.drawing import panel_chart
-from headstart.report.figures.rendering import Look
+from headstart.report.figures.looks import Look
 from headstart.report.points import PointIndex
 from tests.report.studies import (
     HOSTILE,

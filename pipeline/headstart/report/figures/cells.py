@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 
-from headstart.report.figures.rendering import look
+from headstart.report.figures.looks import look
 from headstart.report.figures.table import Cell, Entry, Heading
 from headstart.report.figures.wording import is_marked, reader_note
 from headstart.report.points import Key, PointIndex

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 from typing import ClassVar, Literal, NamedTuple
 
-from headstart.report.figures.rendering import Look
+from headstart.report.figures.looks import Look
 
 
 class Dot(NamedTuple):

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from headstart.report.figures.axes import log_axis
 from headstart.report.figures.cells import is_useful
 from headstart.report.figures.chart import Axis, Dot, Rule
-from headstart.report.figures.rendering import Look, look
+from headstart.report.figures.looks import Look, look
 from headstart.report.figures.wording import baseline_title, is_marked, reader_note
 from headstart.report.points import Key, Point, PointIndex
 from headstart.report.quantity import Range

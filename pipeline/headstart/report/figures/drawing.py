@@ -9,7 +9,7 @@ import altair as alt
 from headstart.report.figures import layout
 from headstart.report.figures.chart import Axis, Chart, Dot, Panel
 from headstart.report.figures.layout import FONT, FONT_SIZE, GRID, INK, LETTER
-from headstart.report.figures.rendering import Look
+from headstart.report.figures.looks import Look
 from headstart.report.markup import one_line
 
 Row = dict[str, object]

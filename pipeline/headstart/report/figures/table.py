@@ -7,7 +7,7 @@ from functools import cached_property
 from itertools import zip_longest
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
-from headstart.report.figures.rendering import Look
+from headstart.report.figures.looks import Look
 from headstart.report.quantity import Name, Quantity, Range
 from headstart.results.description import Drawing
 from headstart.spreadsheet import csv_text
