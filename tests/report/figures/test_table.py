@@ -61,6 +61,12 @@ def test_the_data_frame_has_the_same_numbers():
     assert (list(frame["Model"]), frame.attrs["title"]) == (["A", "=B"], "Invented")
 
 
+def test_an_open_end_of_an_interval_is_no_number():
+    cell = Cell(error(1.0), Range(error(0.5), error(9.0, bound="more than")))
+    [[value, low, high]] = Table("t", "", ["Value"], [[cell]]).frame().to_numpy()
+    assert (value, low, math.isnan(high)) == (1, 0.5, True)
+
+
 def test_a_column_of_mixed_units_names_each():
     rows = [["error", error(1.0)], ["cost", Quantity(2.0, "core-hours")], ["runs", Quantity(0)]]
     frame = Table("t", "", ["What", "Value"], rows).frame()

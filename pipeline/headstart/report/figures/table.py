@@ -164,8 +164,9 @@ class Table:
                 yield f"{name}: unit", [None if n is None else n.unit or None for n in numbers]
             if any(cell.interval for cell in cells):
                 for at, end in enumerate(Range._fields):
-                    ends = [cell.interval[at].value if cell.interval else None for cell in cells]
-                    yield f"{name}: 95% {end}{suffix}", list(ends)
+                    ends = [cell.interval[at] if cell.interval else None for cell in cells]
+                    exact = [None if each is None or each.bound else each.value for each in ends]
+                    yield f"{name}: 95% {end}{suffix}", list(exact)
         if any(notes := [self._note(cell, column.numeric) for cell in cells]):
             yield f"{name}: note", list(notes)
 
