@@ -6,7 +6,7 @@ Every row has a fresh process, prepared as a worker is. All molecules and target
 import argparse
 import resource
 from concurrent.futures import ProcessPoolExecutor
-from contextlib import nullcontext
+from contextlib import ExitStack
 from multiprocessing import get_context
 from time import process_time
 from unittest import mock
@@ -23,10 +23,10 @@ from headstart.workers.machine import processor_name, tune_process
 
 NETWORKS = ["mace", "schnet", "spookynet", "mpnn", "chemprop"]
 BATCH = 16
-# What each row is set beside: the same code without the measure that bounds its memory.
+# What each row is set beside: the same code without the limits that bound its memory.
 UNBOUNDED = {
-    "network": "headstart.training.loop.MEMORY_UNITS_PER_PASS",
-    "sorf": "headstart.models.sorf.model._ELEMENTS_WITH_EVERY_BLOCK",
+    "network": ["training.loop.MEMORY_UNITS_PER_PASS", "models.large_graphs._MOST_PAIRS_HELD"],
+    "sorf": ["models.sorf.model._ELEMENTS_WITH_EVERY_BLOCK"],
 }
 
 
@@ -64,13 +64,13 @@ def many_elements(count, size=76):
 
 def fit_and_predict(model, molecules, unbounded):
     """CPU seconds, and the peak memory of this process in GB. A network makes two steps."""
-    random = np.random.default_rng(0)
-    examples = Examples(
-        molecules, random.normal(size=len(molecules)), np.zeros(len(molecules.numbers))
-    )
+    targets = (-1.0) ** np.arange(len(molecules))
+    examples = Examples(molecules, targets, np.zeros(len(molecules.numbers)))
     protocol = Protocol(epochs=2, min_steps=0, validations=1, batch_size=BATCH)
     recipe = Recipe(model=model, fast=True, protocol=protocol)
-    with mock.patch(unbounded, 10**9) if unbounded else nullcontext():
+    with ExitStack() as stack:
+        for limit in unbounded:
+            stack.enter_context(mock.patch(f"headstart.{limit}", 10**9))
         learner = Learner.build(recipe, molecules.elements)
         start = process_time()
         learner.fit(examples, examples if model == "sorf" else examples.take(np.arange(1)))
@@ -78,7 +78,7 @@ def fit_and_predict(model, molecules, unbounded):
     return process_time() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss * 1024 / 1e9
 
 
-def cells(model, molecules, unbounded=None):
+def cells(model, molecules, unbounded=()):
     with ProcessPoolExecutor(1, get_context("spawn"), tune_process) as fresh:
         seconds, peak = fresh.submit(fit_and_predict, model, molecules, unbounded).result()
     return f"{peak:.2f} GB, {seconds:.1f} s"
@@ -90,7 +90,7 @@ def main():
     parser.add_argument("--elements", type=int, nargs="*", default=[40, 80])
     options = parser.parse_args()
     print(f"One core of {processor_name()}.\n")
-    print(f"| {BATCH} molecules | Water, 500 atoms | The same in one pass ", end="")
+    print(f"| {BATCH} molecules | Water, 500 atoms | The same, all at once ", end="")
     print("| Water, 2,000 | Diamond, 2,000 |\n" + "|---" * 5 + "|")
     for model in options.models:
         small = large_molecules(water, 500)

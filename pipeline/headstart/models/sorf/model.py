@@ -39,7 +39,7 @@ class Sorf(RandomFeatures):
     name = "SORF"
     summary = (
         "Ridge regression on structured orthogonal random features of the FCHL19 representation "
-        "and the baseline's atomic charges."
+        "and atomic charges."
     )
     Settings = SorfSettings
     uses_charges = True
