@@ -26,7 +26,7 @@ test: .venv/.all ## Lint, type-check and test
 	$(BIN)/mypy
 	$(BIN)/pytest --numprocesses 2 --dist loadfile
 
-quick: .venv/.all ## Run a small six-model study, and build its site in .cache/quick
+quick: .venv/.all ## Run a small study of every model, and build its site in .cache/quick
 	$(BIN)/headstart run data/quick.toml --output $(QUICK)/results.parquet --replace-stale
 	rm -rf $(QUICK)/study
 	$(BIN)/headstart init $(QUICK)/study --from $(QUICK)/results.parquet >/dev/null

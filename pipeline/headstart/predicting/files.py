@@ -47,5 +47,6 @@ def _read(
     except DataSettingsError as error:
         raise InputError(
             f"{error}\nHere the [data] settings are those that the run was trained with, so mend "
-            "the file instead; or pass --length-unit, which is then taken on trust."
+            "the file instead, give further columns with --table, or pass --length-unit, which is "
+            "then taken on trust."
         ) from None

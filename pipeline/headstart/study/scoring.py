@@ -20,7 +20,8 @@ from headstart.units import KCAL_PER
 from headstart.validation import validated
 
 _TIMES_UNLEARNED = 100
-_CLEARLY_LOWER = 0.8
+_CLEARLY_LOWER = 0.85
+"""No honest run of the example study comes below 0.93 on another draw."""
 
 
 def score_predictions(
