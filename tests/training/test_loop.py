@@ -138,7 +138,8 @@ def test_a_checkpoint_cannot_run_code(save, tmp_path, monkeypatch):
     monkeypatch.setenv("TORCH_FORCE_NO_WEIGHTS_ONLY_LOAD", "1")  # as importing MACE does
     save({"network": Trap(tmp_path / "sprung")}, tmp_path / "c.pt")
     with pytest.raises(InputError, match="more than tensors"):
-        Checkpoint(tmp_path / "c.pt").load()
+        unpack(tmp_path / "c.pt")
+    assert Checkpoint(tmp_path / "c.pt").load() is None
     assert not (tmp_path / "sprung").exists()
 
 
