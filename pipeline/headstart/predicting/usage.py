@@ -5,7 +5,6 @@ from collections.abc import Iterable
 from pathlib import Path
 
 import numpy as np
-from ase.collections import g2
 from ase.data import covalent_radii
 from pydantic import JsonValue
 
@@ -128,6 +127,8 @@ def refuse_other_column(
 
 def _trials(dataset: DataSet, baseline: Baseline, batch_map: BatchMap) -> tuple[Trial, ...]:
     """For each element a closed-shell molecule of the G2 set, or else its dimer."""
+    from ase.collections import g2  # slow to import, and predicting does not need it
+
     elements = {*dataset.molecules.elements}
     usable = [
         atoms

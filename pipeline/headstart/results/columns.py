@@ -96,8 +96,7 @@ def to_table(description: Description, runs: Sequence[Run]) -> pa.Table:
 def from_table(table: pa.Table) -> tuple[Values, list[Values]]:
     """The parts of the description that it holds, and its runs. Nothing is validated yet."""
     large = [name for name in STUDY_TYPES if name in table.column_names]
-    filled = {name: table[name].drop_null() for name in large}
-    parts = {name: v[0].as_py(maps_as_pydicts="strict") for name, v in filled.items() if len(v)}
+    parts = {name: _plain(cell) for name in large for cell in table[name] if cell.is_valid}
     rows: list[Values] = table.drop_columns(["errors", *large]).to_pylist()
     if len(rows) == 1 and not any(rows[0].values()):
         return parts, []
@@ -105,6 +104,18 @@ def from_table(table: pa.Table) -> tuple[Values, list[Values]]:
         row["errors"] = _floats(errors.values) if errors.is_valid else None
         row.update({name: json.loads(row[name]) for name in JSON_COLUMNS})
     return parts, rows
+
+
+def _plain(cell: pa.Scalar) -> Any:
+    """As `as_py`, which makes a scalar of every item and takes several times as long."""
+    if not cell.is_valid:
+        return None
+    if pa.types.is_struct(cell.type):
+        return {name: _plain(part) for name, part in cell.items()}
+    if pa.types.is_map(cell.type):
+        return {entry["key"].as_py(): _plain(entry["value"]) for entry in cell.values}
+    is_numbers = pa.types.is_primitive(cell.values.type) and not cell.values.null_count
+    return np.from_dlpack(cell.values).tolist() if is_numbers else cell.values.to_pylist()
 
 
 def _floats(values: pa.Array) -> np.ndarray:
