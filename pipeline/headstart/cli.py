@@ -1,5 +1,6 @@
 """The `headstart` command. Exit status: 0 fine, 1 a check or a run failed, 2 bad input."""
 
+import gc
 import io
 import sys
 from typing import Any
@@ -10,6 +11,8 @@ from headstart.commands import checking, computing, manuscript, predicting, star
 from headstart.errors import InputError
 
 INTERRUPTED = 130
+# At Python's 700, the search for cycles is about a tenth of the time that importing torch takes.
+_OBJECTS_BETWEEN_COLLECTIONS = 100_000
 
 
 class _BadInput(click.ClickException):
@@ -43,6 +46,7 @@ class _Commands(click.Group):
 @click.version_option(package_name="headstart")
 def main() -> None:
     """Run a learning-curve study, and publish it from one validated file."""
+    gc.set_threshold(_OBJECTS_BETWEEN_COLLECTIONS)
     for stream in (sys.stdout, sys.stderr):  # redirected on Windows, they cannot hold a Δ
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="backslashreplace")
