@@ -282,3 +282,33 @@ def test_a_write_that_failed_halfway_can_be_repeated(tmp_path):
         write_files(tmp_path, {"a": b"2", "folder/b": b"2"})
     write_files(tmp_path, {"a": b"3"})
     assert contents(tmp_path) == {"a": b"3", "folder": b"in the way"}
+
+
+def test_every_way_to_write_a_picture_reaches_the_word_file(small):
+    source = """---
+title: A study
+author:
+  - name: First Author
+    affiliation: An institute
+date: 2026-03-01
+---
+It errs by {{ mae("a", "delta") }} kcal/mol.
+
+<IMG alt='One [sketch]' src="pictures/sketch.svg" width="40%">
+
+Here ![two][The Sketch], ![the sketch][], ![the sketch] and [![linked](pictures/sketch.svg)](a.md).
+See [the results][own] and [a method], but not [this] or `![code][own]`.
+
+[the sketch]: pictures/sketch.svg
+[own]: results.md
+[a method]: https://example.org/
+"""
+    (small / "site/index.md").write_text(source)
+    headstart("manuscript", "paper")
+    article = (small / "paper/article.md").read_text()
+    assert article.count("(<images/pictures/sketch.svg>)") == 5
+    assert "the results and [a method](https://example.org/), but not [this] or `![code]" in article
+    program("pandoc", "article.md", "-o", "article.docx", folder=small / "paper")
+    document = zipfile.ZipFile("paper/article.docx").read("word/document.xml").decode()
+    assert document.count("<w:drawing>") == 5
+    headstart("verify", "paper/article.docx")

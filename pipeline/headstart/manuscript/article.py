@@ -9,6 +9,7 @@ from pathlib import Path, PurePosixPath
 from typing import NamedTuple
 from urllib.parse import unquote, urlsplit
 
+from bs4 import BeautifulSoup
 from mkdocs.utils.meta import get_data
 
 from headstart.report.binding.bound import Bound, Formula, fill_placeholders
@@ -21,6 +22,9 @@ _ACTIVE = re.compile(r"""[\\`*_{}\[\]<>|$^~@#&"']|(?<=-)-|(?<=\.)\.|^[-+:(]""")
 _VALUE = re.compile(r"<(a|span) [^<>]*data-hs-value=[^<>]*>(.*?)</\1>")
 _SPAN = re.compile(r"<span\b[^<>]*>|</span>")
 _LINK = re.compile(r"(!?)\[((?:\[[^][]*\]|[^][])*)\]\(\s*(<[^<>]*>|[^()\s]+)([^()]*)\)")
+_DEFINITION = re.compile(r"^ {0,3}\[([^][^][^][]*)\]:[ \t]*(\S.*)\n?", re.MULTILINE)
+_REFERENCE = re.compile(r"\[((?:\[[^][]*\]|[^][])*)\](?: ?\[([^][]*)\])?+(?!\()")
+_IMAGE_TAG = re.compile(r"""<img\b(?:"[^"]*"|'[^']*'|[^<>"'])*>""", re.IGNORECASE)
 _ATTRIBUTES = re.compile(r"[ \t]*\{(?::|(?= *[.#][\w-]))([^{}\n]*)\}")
 _BOX = re.compile(r'([ \t]*)(?:!!!|\?\?\?\+?|===) +([\w-]*)[^"]*(?:"(.*)")?\s*')
 _GAP = re.compile(r"([^\s>])\n((?:[> ]*\n){2,})")
@@ -98,6 +102,31 @@ def _in_prose(pattern: re.Pattern[str], change: Callable[[re.Match[str]], str], 
     return pattern.sub(lambda m: change(m) if mask[m.start() : m.end()].strip() else m[0], text)
 
 
+def _image(found: re.Match[str]) -> str:
+    """Pandoc leaves HTML out of a Word file."""
+    given = BeautifulSoup(found[0], "html.parser").find_all("img")[0]
+    sizes = " ".join(f'{key}="{given[key]}"' for key in ("width", "height") if given.get(key))
+    address = f"(<{given.get('src', '')}>)"
+    return f"![{_text(str(given.get('alt', '')))}]{address}" + f"{{{sizes}}}" * bool(sizes)
+
+
+def _inline_links(markdown: str) -> str:
+    """Every picture and link in the one form that names its address on the spot."""
+    addresses: dict[str, str] = {}
+
+    def define(found: re.Match[str]) -> str:
+        addresses[one_line(found[1]).lower()] = found[2].strip()
+        return ""
+
+    def refer(found: re.Match[str]) -> str:
+        words = _REFERENCE.sub(refer, found[1])  # a picture may be a link's words
+        address = addresses.get(one_line(found[2] or found[1]).lower())
+        return f"[{words}]({address})" if address else found[0]
+
+    markdown = _in_prose(_REFERENCE, refer, _in_prose(_DEFINITION, define, markdown))
+    return _in_prose(_IMAGE_TAG, _image, markdown)
+
+
 def _attributes(found: re.Match[str]) -> str:
     """Pandoc takes them on a heading, link or image only, and without the colon."""
     before = found.string[found.string.rfind("\n", 0, found.start()) + 1 : found.start()]
@@ -148,10 +177,11 @@ def plain_article(source: str, bound: Bound, folder: Path) -> Article:
     def link(found: re.Match[str]) -> str:
         """The site's other pages are no part of a paper, so a link to one keeps only its words."""
         address = urlsplit(found[3].strip("<>"))
+        words = _LINK.sub(link, found[2])
         if address.scheme or address.netloc or not address.path:
-            return found[0]
+            return f"{found[1]}[{words}]({found[3]}{found[4]})"
         if not found[1]:
-            return f"[{found[2]}]" if found.string.startswith("{", found.end()) else found[2]
+            return f"[{words}]" if found.string.startswith("{", found.end()) else words
         path = PurePosixPath(unquote(address.path))
         name = "/".join(["images", *("up" if part in ("..", "/") else part for part in path.parts)])
         images[name] = folder / path
@@ -159,7 +189,7 @@ def plain_article(source: str, bound: Bound, folder: Path) -> Article:
 
     markdown = _in_prose(_ATTRIBUTES, _attributes, bound.markdown)
     markdown = _with_figures(
-        _in_prose(_LINK, link, markdown), [_figure(f.content) for f in bound.figures]
+        _in_prose(_LINK, link, _inline_links(markdown)), [_figure(f.content) for f in bound.figures]
     )
     markdown = replace(bound, markdown=_unmarked(_blocks(markdown))).with_formulas(_tex)
     body = _in_prose(_GAP, lambda gap: f"{gap[1]}\n{min(gap[2].splitlines(), key=len)}\n", markdown)
