@@ -349,14 +349,13 @@ def test_long_names_leave_a_phone_room_for_whole_numbers(visit):
 
 @pytest.mark.parametrize("width", [1280, 1920])
 def test_a_desktop_shows_every_column(visit, width):
-    """But for tables with a column for each model, which must scroll at some number of models."""
     with visit("rich/results/", viewport={"width": width, "height": 900}) as page:
         unfold(page)
         cut = page.locator(".hs-scroll").evaluate_all(
             """(boxes) => boxes.filter((box) => box.scrollWidth > box.clientWidth + 1)
               .map((box) => box.closest("figure").id)"""
         )
-        assert [name for name in cut if "worst-molecules" not in name] == []
+        assert cut == []
 
 
 def test_an_authors_table_breaks_no_identifier(visit):

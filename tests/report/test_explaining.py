@@ -63,3 +63,15 @@ def test_a_link_to_a_cell_finds_its_own_number_there():
 
 def first_number(text):
     return float(re.search(r"\d[\d,.]*", text)[0].replace(",", ""))
+
+
+def test_a_calculated_number_leads_to_the_cell_of_its_first_input():
+    source = '{{ (1 - mae("a", "delta") / mae("a", "direct")) | percent }} {{ mae("a", "delta") }}'
+    calculated, first = (link["href"] for link in read(source, RESULTS).select("a"))
+    assert calculated == first != "results/#table-learning-curves-delta"
+
+
+def test_a_claims_evidence_leaves_out_the_words_of_its_syntax():
+    source = """{% set target = "direct" %}
+{% claim best(target="delta", strict=false) == "a" and true %}So it is.{% endclaim %}"""
+    assert read(source, RESULTS).span["data-hs-evidence"].splitlines()[1:] == ["• Best: A"]

@@ -8,9 +8,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from headstart.errors import InputError
 from headstart.report.binding.bind import bind
 from headstart.report.figures.catalogue import chart, table
 from headstart.report.points import PointIndex
+from headstart.report.vocabulary.baselines import baselines
 from headstart.results.description import BaselineInfo, Citation, Deviation
 from headstart.results.file import read_results
 from tests.conftest import ROOT, require_program
@@ -199,3 +201,51 @@ def test_every_note_appears():
     notes = {place: f"On {place}: {{{{ count('runs') }}}}." for place in places}
     text = text_of(described(STUDIES["one imported run"], notes=notes))
     assert [place for place in places if f"On {place}: 1." not in text] == []
+
+
+def test_a_handful_of_conformers_or_reactions_supports_no_conclusion():
+    few = rich_results(test_structures=9, reactions=2, targets=("direct", "delta"), models=2)
+    tiny = {
+        t: [e / 100 for e in own] for t, own in few.description.test_set.baseline_errors.items()
+    }
+    test_set = few.description.test_set.model_copy(update={"baseline_errors": tiny})
+    text = text_of(described(few, test_set=test_set))
+    assert text.count("which is too few to judge") == 2
+    assert "Learning makes" not in text
+
+
+def test_the_answer_says_when_no_model_beats_the_composition_fit():
+    def says(mae):
+        return "no model at all" in text_of(imported(run("a", "delta", 9, mae, reference_mae=2.0)))
+
+    assert [says(3.0), says(1.0)] == [True, False]
+
+
+def test_savings_that_are_only_limits_rank_no_baselines():
+    def study(gfn1):
+        curves = {"direct": (8, 4), "delta": (2, 1), "gfn1": gfn1}
+        runs = [
+            run("a", target, size, mae)
+            for target, errors in curves.items()
+            for size, mae in zip((100, 1000), errors, strict=True)
+        ]
+        return imported(*runs, baselines={"gfn1": BaselineInfo(name="GFN1")})
+
+    assert baselines(PointIndex(study((6, 3))), "labels") == ["delta", "gfn1"]
+    with pytest.raises(InputError, match="more than 10× and of more than 10× cannot be ranked"):
+        baselines(PointIndex(study((3, 2))), "labels")
+    assert "do not tell which saves the most labels" in text_of(study((3, 2)))
+
+
+def test_every_exclusion_of_the_split_is_stated():
+    counts = {"unseen_charge_state": 3, "unseen_in_validation": 4, "baseline_failures": ("7",)}
+    text = text_of(described(FULL, split=FULL.description.split.model_copy(update=counts)))
+    for ending in ("state that the pool lacks: 3.", "pool lacks: 4.", "failed on them: 1."):
+        assert ending in text
+
+
+def test_a_released_file_does_not_credit_a_column_with_charges():
+    index = PointIndex(read_results(ROOT / "tests/study/format-1/data/column.parquet"))
+    said = " ".join(cell.text for cell in table(index, "models").cells[0])
+    assert "atomic charges from GFN2-xTB" in said
+    assert "baseline's" not in said

@@ -157,8 +157,16 @@ def need(index: PointIndex, target: Target) -> Need | None:
     )
 
 
+def is_too_few(index: PointIndex, subset: Subset) -> bool:
+    """A handful of conformers or reactions, often mere repeats, supports no conclusion."""
+    scored = index.scored(subset)
+    return scored is not None and len(scored.units) < groups.FEWEST_STRUCTURES
+
+
 def differences(index: PointIndex, target: Target, subset: Subset) -> Differences | None:
     """For each model at its largest size."""
+    if is_too_few(index, subset):
+        return None
     curves = [
         [result(index, p, subset) for p in index.select(model, target) if index.maes(p, subset)]
         for model in index.models

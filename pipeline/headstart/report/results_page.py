@@ -140,6 +140,9 @@ class PageHelpers:
         part = choose("subset", subset, DIFFERENCES)
         return findings.differences(self._index, self._index.target(target), part)
 
+    def is_too_few(self, subset: str) -> bool:
+        return findings.is_too_few(self._index, choose("subset", subset, DIFFERENCES))
+
     def examined(self) -> Result | None:
         point = findings.examined(self._index)
         return accuracy.result(self._index, point) if point else None

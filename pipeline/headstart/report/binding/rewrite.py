@@ -15,8 +15,9 @@ from headstart.report.binding.syntax import STRING, Token
 
 _TAG = re.compile(r"\A..(-?)(.*?)(-?)..\Z", re.DOTALL)
 _CLAIM = re.compile(r"\s*(claim|endclaim)\b(.*)", re.DOTALL)
-_VARIABLE = re.compile(rf"{STRING} | (?<![\w.]) ([A-Za-z]\w*)", re.VERBOSE)
+_VARIABLE = re.compile(rf"{STRING} | (?<![\w.]) ([A-Za-z]\w*+) (?!\s*=[^=])", re.VERBOSE)
 _KEYWORDS = {"and", "or", "not", "in", "is", "if", "else", "loop", "caller", "self", "super"}
+_KEYWORDS |= {"true", "false", "none", "True", "False", "None"}
 _LITERAL = re.compile(rf"{STRING} | \bliteral\(\s*(?:text\s*=\s*)?({STRING})", re.VERBOSE)
 _BACKSLASH = re.compile(r"""(\\(?:["'\\]|u[0-9a-fA-F]{4}))|\\""")
 

@@ -27,7 +27,12 @@ class Anchors:
         self._tables: dict[str, Table | None] = {}
 
     def of(self, number: Quantity) -> str:
-        """The id of its cell. One that is in no cell leads to its table or section."""
+        """The id of its cell, or else of the first cell among its inputs, or else of its table."""
+        inputs = number.working.inputs if number.working else ()
+        cells = (at for each in (number, *inputs) if (at := self._place(each)) != each.anchor)
+        return next(cells, number.anchor)
+
+    def _place(self, number: Quantity) -> str:
         if number.anchor not in self._tables:
             self._tables[number.anchor] = self._table(number.anchor)
         table = self._tables[number.anchor]

@@ -120,21 +120,23 @@ def worst_molecules(index: PointIndex, target: Target) -> Table:
     test_set = index.description.test_set
     assert test_set  # per-molecule errors are valid only with one
     drawings = {drawing.structure: drawing for drawing in index.description.drawings}
+
+    def structure(at: int) -> Cell:
+        """All about it is in one cell, which leaves a narrow screen room for its errors."""
+        drawing, origin = drawings.get(at), test_set.origins[at]
+        size = drawing.formula if drawing else f"heavy atoms: {test_set.heavy_atoms[at]}"
+        remark = size + f", origin: {origin}" * bool(origin)
+        return Cell(test_set.ids[at], code=True, drawing=drawing, remark=remark)
+
     rows: list[list[Entry]] = [
-        [
-            Cell(test_set.ids[at], code=True, drawing=drawings.get(at)),
-            drawings[at].formula if at in drawings else None,
-            test_set.origins[at] or None,
-            Quantity(test_set.heavy_atoms[at]),
-            *(Quantity(fmean(float(seed[at]) for seed in p.errors), KCAL) for p in points),
-        ]
+        [structure(at), *(Quantity(fmean(float(e[at]) for e in p.errors), KCAL) for p in points)]
         for at in hardest(index.results, target, WORST_SHOWN)
     ]
     private = "The data is private, so structures and origins go by number."
     return Table(
         index.anchor("table-worst-molecules", target),
         f"The hardest test structures and their signed errors, {target} target ({KCAL})",
-        ["Structure", "Formula", "Origin", "Heavy atoms", *_model_headings(index, points, "Error")],
+        ["Structure", *_model_headings(index, points, "Error")],
         rows,
         notes=[
             "Ranked by the mean absolute error of the models.",

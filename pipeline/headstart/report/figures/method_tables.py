@@ -84,7 +84,8 @@ def protocol(index: PointIndex) -> Table:
 
 def _summary(index: PointIndex, model: ModelInfo) -> str | None:
     if not model.base:
-        return model.summary
+        # Format 1 words SORF's so, whichever calculation gave the charges. "Also reads" names it.
+        return model.summary and model.summary.replace("the baseline's atomic", "atomic")
     base = index.models[model.base].name if model.base in index.models else model.base
     return f"{base} with {settings_text(model.settings) or 'the same settings'}."
 

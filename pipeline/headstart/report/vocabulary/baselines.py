@@ -1,6 +1,7 @@
 """Which baseline is best: by error, by its own cost, by labels saved and by the whole cost."""
 
 from collections.abc import Callable
+from itertools import pairwise
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def _error(index: PointIndex, target: Target) -> Quantity:
 
 def _labels(index: PointIndex, target: Target) -> Quantity:
     model = study.known(witness(index), "a model on both the direct target and a baseline")
-    return Quantity(-worth.labels_saved(index, model, target, strict=False).value)
+    return worth.labels_saved(index, model, target, strict=False)
 
 
 _MEASURES: dict[str, Callable[[PointIndex, Target], Quantity]] = {
@@ -98,17 +99,19 @@ def baselines(index: PointIndex, by: str = "error", strict: bool = True) -> list
 
     They are ranked by `"error"` after learning on equal data, by the `"cost"` of a single point, by
     `"labels"` saved, or by the error at equal `"total_cost"`. Level ones go by error. One that
-    lacks the measure fails the build, or with `strict=false` is left out.
+    lacks the measure fails the build, or with `strict=false` is left out. Savings that are only
+    limits, and leave the order open, give no ranking.
     """
     measure = _MEASURES[choose("measure", by, _MEASURES)]
     if strict:
         index.refuse_gaps(key for key in index.planned() if key.target != DIRECT or by == "labels")
     values = {t: measure(index, t) if strict else maybe(measure, index, t) for t in index.baselines}
-    ranks = {
-        target: (value.value, float(maybe(_error, index, target) or 0))
-        for target, value in values.items()
-        if value is not None
-    }
-    if not ranks:
+    known = {target: value for target, value in values.items() if value is not None}
+    if not known:
         raise UnavailableError(f"no baseline can be ranked by {by}.")
-    return [study.target_name(index, target) for target in sorted(ranks, key=ranks.__getitem__)]
+    sign = -1 if by == "labels" else 1
+    order = sorted(known, key=lambda t: (sign * known[t].value, maybe(_error, index, t) or 0))
+    for one, other in pairwise(known[target] for target in order):
+        if one.bound == "less than" or other.bound == "more than":
+            raise UnavailableError(f"savings of {one!r} and of {other!r} cannot be ranked.")
+    return [study.target_name(index, target) for target in order]
