@@ -10,7 +10,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from headstart.errors import InputError
-from headstart.report.quantity import Name, Quantity, Range, Verdict, number_text, spoken
+from headstart.report.name import Name
+from headstart.report.quantity import Quantity, Range, Verdict, spoken
+from headstart.report.rounding import number_text
 
 
 @pytest.mark.parametrize(

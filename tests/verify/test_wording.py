@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headstart.report.quantity import number_text
+from headstart.report.rounding import number_text
 from headstart.verify.wording import agrees, numbers, tokenise
 
 

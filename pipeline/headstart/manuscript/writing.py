@@ -20,7 +20,7 @@ from headstart.report.figures.plotter import plot
 from headstart.report.figures.table import Table
 from headstart.report.latex import latex_text
 from headstart.report.points import PointIndex, load_index
-from headstart.report.quantity import maybe
+from headstart.report.unavailable import maybe
 from headstart.verify.bindings import BINDINGS, read_bindings
 from headstart.verify.project import read_project
 from headstart.verify.texts import read_text

@@ -4,7 +4,8 @@ from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from headstart.report.quantity import Name, Quantity, Range, Verdict
+from headstart.report.name import Name
+from headstart.report.quantity import Quantity, Range, Verdict
 
 _RUNS_NAMED, _LINES_SHOWN, _LONGEST_SUM = 3, 8, 120
 

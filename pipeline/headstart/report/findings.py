@@ -2,9 +2,11 @@
 
 from typing import NamedTuple
 
+from headstart.report.name import Name
 from headstart.report.points import Point, PointIndex, remembered
-from headstart.report.quantity import Name, Quantity, Range, maybe
+from headstart.report.quantity import Quantity, Range
 from headstart.report.subsets import Subset
+from headstart.report.unavailable import maybe
 from headstart.report.uncertainty import Outcome
 from headstart.report.vocabulary import (
     accuracy,

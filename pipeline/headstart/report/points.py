@@ -14,9 +14,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headstart.errors import InputError, listing, suggest
-from headstart.report.quantity import Name, Quantity, UnavailableError
+from headstart.report.name import Name
+from headstart.report.quantity import Quantity
 from headstart.report.seed_noise import Sample, pooled_spread, sample, trend_weights
 from headstart.report.subsets import DIFFERENCES, Scored, Subset, scored_subsets
+from headstart.report.unavailable import UnavailableError
 from headstart.report.uncertainty import NO_SPREAD, Estimate, Floats, Spread, sampling
 from headstart.results.description import DIRECT, MAIN, ModelInfo, RunId, Target
 from headstart.results.file import read_results

@@ -1,4 +1,4 @@
-"""A number or name from the results file, which knows how it is printed and where it came from."""
+"""A number from the results file, which knows how it is printed and where it came from."""
 
 from __future__ import annotations
 
@@ -6,29 +6,17 @@ import math
 import operator
 from collections.abc import Callable
 from dataclasses import dataclass, replace
-from decimal import ROUND_CEILING, ROUND_FLOOR, ROUND_HALF_EVEN, Context, Decimal
 from numbers import Integral, Real
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple, Self, SupportsIndex, cast
+from typing import TYPE_CHECKING, Any, NamedTuple, Self, SupportsIndex, cast
 
-from headstart.errors import InputError, suggest
+from headstart.errors import InputError
+from headstart.report.rounding import COST_UNITS, SPOKEN_DIGITS, Limit, as_spoken, number_text
 from headstart.units import same_kind
 
 if TYPE_CHECKING:
     from headstart.report.uncertainty import Estimate
     from headstart.results.description import RunId
 
-Limit = Literal["", "more than", "less than"]
-SIGNIFICANT_DIGITS = 3
-CORE_HOURS, GPU_HOURS = "core-hours", "GPU-hours"
-# A limit is rounded outwards, so that the printed statement stays true.
-_ROUNDING = {"": ROUND_HALF_EVEN, "more than": ROUND_FLOOR, "less than": ROUND_CEILING}
-_EXACT = Context(prec=400)
-# A smaller unit, how many of it make an hour, and below how many it is used.
-_SPOKEN = {
-    CORE_HOURS: (("ms", 3.6e6, 99.5), ("s", 3600, 99.5), ("min", 60, 99.5)),
-    GPU_HOURS: (("GPU-ms", 3.6e6, 99.5), ("GPU-s", 3600, 99.5), ("GPU-min", 60, 99.5)),
-}
-_SPOKEN_DIGITS = 2
 _ADDING = 1
 _SIGNS: dict[object, tuple[str, int]] = {
     operator.add: ("+", _ADDING),
@@ -36,36 +24,6 @@ _SIGNS: dict[object, tuple[str, int]] = {
     operator.mul: ("×", _ADDING + 1),
     operator.truediv: ("÷", _ADDING + 1),
 }
-
-
-class UnavailableError(InputError):
-    """The question is sound, but the results file holds no answer to it."""
-
-
-def maybe[**P, T](function: Callable[P, T], *args: P.args, **kwargs: P.kwargs) -> T | None:
-    """The function's answer, or None where the results file holds none."""
-    try:
-        return function(*args, **kwargs)
-    except UnavailableError:
-        return None
-
-
-def number_text(
-    value: float, digits: int | None = None, decimals: int | None = None, bound: Limit = ""
-) -> str:
-    """Counts in full; anything else to three significant digits, unless told otherwise."""
-    exact, rounding = Decimal(repr(value)), _ROUNDING[bound]
-    if decimals is None:
-        if not value or (isinstance(value, int) and digits is None):
-            decimals = 0
-        else:
-            wanted = digits or SIGNIFICANT_DIGITS
-            decimals = wanted - 1 - Context(wanted, rounding).plus(exact).adjusted()
-            decimals = decimals if digits else max(decimals, 0)
-    rounded = exact.quantize(Decimal(1).scaleb(-decimals), rounding, _EXACT)
-    if bound:
-        rounded = rounded.normalize()
-    return f"{rounded or abs(rounded):,f}".replace("-", "−")
 
 
 class Working(NamedTuple):
@@ -116,12 +74,9 @@ class Quantity(float):
     @property
     def printed(self) -> tuple[float, str]:
         """The number that `text` rounds, and the unit that is part of `text`, if any."""
-        if not self.spoken or self.unit not in _SPOKEN:
+        if not self.spoken or self.unit not in COST_UNITS:
             return self.value, "%" * (self.unit == "%")
-        for unit, per_hour, below in _SPOKEN[self.unit]:
-            if 0 < abs(self.value) * per_hour < below:
-                return self.value * per_hour, unit
-        return self.value, self.unit
+        return as_spoken(self.value, self.unit)
 
     @property
     def text(self) -> str:
@@ -129,7 +84,7 @@ class Quantity(float):
         if unit in ("", "%"):
             number = number_text(value, self.digits, self.decimals, self.bound) + unit
         else:
-            digits = self.digits or (_SPOKEN_DIGITS if abs(value) < 100 else None)
+            digits = self.digits or (SPOKEN_DIGITS if abs(value) < 100 else None)
             number = f"{number_text(value, digits, self.decimals, self.bound)} {unit}"
         return f"{self.bound} {number}".lstrip()
 
@@ -242,7 +197,7 @@ class Quantity(float):
 
 def spoken(cost: Quantity) -> Quantity:
     """The cost, printed with the unit that a person would say. It calculates as before."""
-    if cost.unit not in _SPOKEN:
+    if cost.unit not in COST_UNITS:
         raise InputError(f"only a cost has a spoken unit, and {cost!r} is none")
     return replace(cost, spoken=True)
 
@@ -328,33 +283,6 @@ class Range(NamedTuple):
 
     def __repr__(self) -> str:
         return f"{self.low} to {self.high!r}"
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class Name:
-    """Prints as its display text, and compares as its id."""
-
-    value: str
-    text: str
-    choices: tuple[str, ...] = ()
-    """The valid ids, so that a misspelt one cannot make `!=` true."""
-
-    def __str__(self) -> str:
-        return self.text
-
-    def __repr__(self) -> str:
-        return f"Name({self.value!r}, {self.text!r})"
-
-    def __hash__(self) -> int:
-        return hash(self.value)
-
-    def __eq__(self, other: object) -> bool:
-        if other is None:
-            return False
-        theirs = other.value if isinstance(other, Name) else str(other)
-        if self.choices and theirs not in self.choices:
-            raise InputError(f"unknown name {theirs!r}. {suggest(theirs, self.choices)}")
-        return self.value == theirs
 
 
 @dataclass(frozen=True, repr=False)

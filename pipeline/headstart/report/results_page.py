@@ -14,8 +14,9 @@ from headstart.report.figures import wording
 from headstart.report.figures.method_tables import settings_text
 from headstart.report.figures.table import Table
 from headstart.report.markup import Html, Links, inert, link
+from headstart.report.name import Name
 from headstart.report.points import Id, PointIndex, Size, choose
-from headstart.report.quantity import Name, Quantity
+from headstart.report.quantity import Quantity
 from headstart.report.subsets import DIFFERENCES
 from headstart.report.uncertainty import Outcome
 from headstart.report.vocabulary import (

@@ -13,7 +13,7 @@ from headstart.report.binding.bind import bind
 from headstart.report.binding.bound import Bound, Claim, Value
 from headstart.report.binding.front_matter import results_file
 from headstart.report.points import PointIndex
-from headstart.report.quantity import number_text
+from headstart.report.rounding import number_text
 from headstart.results.description import Description
 from headstart.results.schema import Results, Run
 from headstart.verify.checking import find_project

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from decimal import Decimal
 
-from headstart.report.quantity import Limit
+from headstart.report.rounding import Limit
 
 BLOCK = "\n\n"
 """Ends a paragraph, heading or table. A single line break may be mere wrapping."""

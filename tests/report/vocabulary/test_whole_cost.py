@@ -9,7 +9,7 @@ from headstart.errors import InputError
 from headstart.report.binding.bind import evaluate
 from headstart.report.figures.catalogue import chart, table
 from headstart.report.points import PointIndex, load_index
-from headstart.report.quantity import UnavailableError
+from headstart.report.unavailable import UnavailableError
 from headstart.report.vocabulary.baselines import baselines, error_at_budget
 from headstart.report.vocabulary.reach import projected_size, size_for
 from headstart.results.description import BaselineInfo, DataInfo, SplitInfo

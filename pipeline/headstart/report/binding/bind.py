@@ -17,8 +17,9 @@ from headstart.report.binding.slips import parse
 from headstart.report.binding.syntax import Token, is_tag, tokens
 from headstart.report.markup import Links, one_line
 from headstart.report.points import PointIndex
-from headstart.report.quantity import Quantity, as_quantity, maybe
+from headstart.report.quantity import Quantity, as_quantity
 from headstart.report.results_page import PageHelpers
+from headstart.report.unavailable import maybe
 from headstart.report.vocabulary import FILTERS
 
 _NOTES = "notes."

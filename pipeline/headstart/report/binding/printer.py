@@ -28,8 +28,10 @@ from headstart.report.figures.anchors import Anchors
 from headstart.report.figures.chart import Chart
 from headstart.report.figures.table import Table
 from headstart.report.markup import Html, Links, claim_html, inert, one_line, plain_text, value_html
+from headstart.report.name import Name
 from headstart.report.points import PointIndex
-from headstart.report.quantity import Name, Quantity, Range, Verdict, as_quantity, number_text
+from headstart.report.quantity import Quantity, Range, Verdict, as_quantity
+from headstart.report.rounding import number_text
 from headstart.report.vocabulary.accuracy import Result
 from headstart.report.vocabulary.printing import Typed
 

@@ -17,8 +17,9 @@ from headstart.errors import InputError, suggest
 from headstart.report.binding.printer import TagPrinter
 from headstart.report.figures.catalogue import chart, table
 from headstart.report.markup import Html
+from headstart.report.name import Name
 from headstart.report.points import PointIndex
-from headstart.report.quantity import Name, Quantity, refuse_mixed_percent
+from headstart.report.quantity import Quantity, refuse_mixed_percent
 from headstart.report.results_page import PageHelpers
 from headstart.report.vocabulary import QUANTITIES
 from headstart.report.vocabulary.accuracy import Result

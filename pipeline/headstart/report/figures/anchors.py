@@ -7,7 +7,8 @@ from headstart.errors import InputError
 from headstart.report.figures import catalogue
 from headstart.report.figures.table import Table
 from headstart.report.points import PointIndex
-from headstart.report.quantity import Quantity, maybe
+from headstart.report.quantity import Quantity
+from headstart.report.unavailable import maybe
 
 _PREFIX = "table-"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 from itertools import pairwise
 
 from headstart.report.figures.chart import Axis
-from headstart.report.quantity import number_text
+from headstart.report.rounding import number_text
 
 _MARGIN = 0.05
 _LEAST_DECADES = 0.4

@@ -6,8 +6,9 @@ from headstart.report.figures.looks import look
 from headstart.report.figures.table import Cell, Entry, Heading
 from headstart.report.figures.wording import is_marked, reader_note
 from headstart.report.points import Key, PointIndex
-from headstart.report.quantity import Quantity, Range, maybe
+from headstart.report.quantity import Quantity, Range
 from headstart.report.subsets import Subset
+from headstart.report.unavailable import maybe
 from headstart.report.vocabulary.accuracy import interval_of, mae
 from headstart.results.description import DIRECT, MAIN, Target
 

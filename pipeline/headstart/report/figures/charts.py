@@ -17,8 +17,9 @@ from headstart.report.figures.dots import (
 )
 from headstart.report.figures.wording import ENERGIES, figure_id, panel_title, with_baseline
 from headstart.report.points import Point, PointIndex
-from headstart.report.quantity import UnavailableError, maybe, number_text
+from headstart.report.rounding import number_text
 from headstart.report.subsets import Subset
+from headstart.report.unavailable import UnavailableError, maybe
 from headstart.report.vocabulary import accuracy, groups, rankings, study, worth
 from headstart.report.vocabulary import convergence as training
 from headstart.report.vocabulary.accuracy import KCAL

@@ -15,7 +15,8 @@ from headstart.report.figures.dots import (
 )
 from headstart.report.figures.wording import charging_rule, figure_id, labels_note, panel_title
 from headstart.report.points import Point, PointIndex
-from headstart.report.quantity import Quantity, UnavailableError, spoken
+from headstart.report.quantity import Quantity, spoken
+from headstart.report.unavailable import UnavailableError
 from headstart.report.vocabulary import accuracy, costs, whole_cost
 from headstart.results.description import Target
 

@@ -7,7 +7,9 @@ from headstart.report.figures.cells import model_cell, sign_notes
 from headstart.report.figures.table import Cell, Entry, Table
 from headstart.report.figures.wording import charging_rule, figure_id, labels_note
 from headstart.report.points import Point, PointIndex
-from headstart.report.quantity import CORE_HOURS, Quantity, UnavailableError, maybe
+from headstart.report.quantity import Quantity
+from headstart.report.rounding import CORE_HOURS
+from headstart.report.unavailable import UnavailableError, maybe
 from headstart.report.vocabulary import accuracy, costs, whole_cost
 from headstart.results.description import Target
 

@@ -15,8 +15,9 @@ from headstart.report.figures.cells import (
 from headstart.report.figures.table import Cell, Entry, Mark, Table
 from headstart.report.figures.wording import ENERGIES, figure_id
 from headstart.report.points import Key, PointIndex
-from headstart.report.quantity import Quantity, UnavailableError, maybe
+from headstart.report.quantity import Quantity
 from headstart.report.subsets import Subset
+from headstart.report.unavailable import UnavailableError, maybe
 from headstart.report.uncertainty import compare
 from headstart.report.vocabulary import accuracy, groups, rankings, study
 from headstart.report.vocabulary.accuracy import KCAL

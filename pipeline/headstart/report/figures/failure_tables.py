@@ -9,7 +9,8 @@ from headstart.report.figures.cells import READER, model_cell, sign_notes, targe
 from headstart.report.figures.table import Cell, Entry, Heading, Table
 from headstart.report.figures.wording import figure_id, is_marked, reader_note
 from headstart.report.points import Point, PointIndex
-from headstart.report.quantity import Quantity, UnavailableError
+from headstart.report.quantity import Quantity
+from headstart.report.unavailable import UnavailableError
 from headstart.report.vocabulary import convergence as training
 from headstart.report.vocabulary import groups, study
 from headstart.report.vocabulary.accuracy import KCAL

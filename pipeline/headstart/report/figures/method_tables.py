@@ -7,7 +7,8 @@ from headstart.report.figures.cells import error_cell, model_cell, sign_notes
 from headstart.report.figures.table import Cell, Entry, Table
 from headstart.report.figures.wording import baseline_title
 from headstart.report.points import Key, PointIndex
-from headstart.report.quantity import Quantity, UnavailableError, maybe
+from headstart.report.quantity import Quantity
+from headstart.report.unavailable import UnavailableError, maybe
 from headstart.report.uncertainty import compare
 from headstart.report.vocabulary import accuracy, study
 from headstart.results.description import (

@@ -8,7 +8,8 @@ from itertools import zip_longest
 from typing import TYPE_CHECKING, ClassVar, Literal, NamedTuple
 
 from headstart.report.figures.looks import Look
-from headstart.report.quantity import Name, Quantity, Range
+from headstart.report.name import Name
+from headstart.report.quantity import Quantity, Range
 from headstart.results.description import Drawing
 from headstart.spreadsheet import csv_text
 

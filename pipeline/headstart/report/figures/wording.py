@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Sequence
 
 from headstart.report.points import Key, PointIndex
-from headstart.report.quantity import UnavailableError
 from headstart.report.subsets import Subset
+from headstart.report.unavailable import UnavailableError
 from headstart.report.vocabulary import study, whole_cost
 from headstart.results.description import DIRECT, Target
 

@@ -15,7 +15,8 @@ from headstart.report.figures.cells import (
 from headstart.report.figures.table import Cell, Entry, Heading, Table
 from headstart.report.figures.wording import baseline_title, figure_id, labels_note, with_baseline
 from headstart.report.points import Key, PointIndex
-from headstart.report.quantity import Quantity, UnavailableError, maybe, spoken
+from headstart.report.quantity import Quantity, spoken
+from headstart.report.unavailable import UnavailableError, maybe
 from headstart.report.uncertainty import compare
 from headstart.report.vocabulary import accuracy, rankings, reach, whole_cost, worth
 from headstart.report.vocabulary import baselines as ranked

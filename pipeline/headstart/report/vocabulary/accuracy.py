@@ -6,9 +6,11 @@ from statistics import fmean
 import numpy as np
 
 from headstart.errors import InputError
+from headstart.report.name import Name
 from headstart.report.points import Id, Point, PointIndex, Size, choose
-from headstart.report.quantity import Name, Quantity, Range, UnavailableError, as_quantity
+from headstart.report.quantity import Quantity, Range, as_quantity
 from headstart.report.subsets import DIFFERENCES, SUBSETS, Subset
+from headstart.report.unavailable import UnavailableError
 from headstart.report.uncertainty import (
     NO_SPREAD,
     UNKNOWN_NOISE,

@@ -5,8 +5,11 @@ from itertools import pairwise
 
 import numpy as np
 
+from headstart.report.name import Name
 from headstart.report.points import Point, PointIndex, choose, remembered
-from headstart.report.quantity import CORE_HOURS, Name, Quantity, UnavailableError, maybe
+from headstart.report.quantity import Quantity
+from headstart.report.rounding import CORE_HOURS
+from headstart.report.unavailable import UnavailableError, maybe
 from headstart.report.vocabulary import costs, study, whole_cost, worth
 from headstart.report.vocabulary.accuracy import KCAL, mae
 from headstart.report.vocabulary.rankings import lowest_errors

@@ -4,7 +4,9 @@ from collections.abc import Iterable
 
 from headstart.errors import InputError
 from headstart.report.points import Id, PointIndex, Size, choose
-from headstart.report.quantity import Quantity, UnavailableError, Verdict, number_text
+from headstart.report.quantity import Quantity, Verdict
+from headstart.report.rounding import number_text
+from headstart.report.unavailable import UnavailableError
 from headstart.report.uncertainty import UNKNOWN_NOISE, Estimate, Outcome, compare, ratio_interval
 from headstart.report.vocabulary.accuracy import Result, mae
 from headstart.report.vocabulary.costs import device_of, frontier_points

@@ -1,7 +1,8 @@
 """Whether training had levelled off when it ended."""
 
 from headstart.report.points import Id, PointIndex
-from headstart.report.quantity import Quantity, UnavailableError
+from headstart.report.quantity import Quantity
+from headstart.report.unavailable import UnavailableError
 from headstart.report.vocabulary.costs import runs_of, whose
 from headstart.results.schema import Run
 

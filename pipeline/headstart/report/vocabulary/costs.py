@@ -3,7 +3,9 @@
 from statistics import fmean
 
 from headstart.report.points import Id, Point, PointIndex, Size, choose
-from headstart.report.quantity import CORE_HOURS, GPU_HOURS, Quantity, UnavailableError
+from headstart.report.quantity import Quantity
+from headstart.report.rounding import CORE_HOURS, GPU_HOURS
+from headstart.report.unavailable import UnavailableError
 from headstart.report.vocabulary.accuracy import Result, result
 from headstart.report.vocabulary.study import baseline_name
 from headstart.results.description import DELTA, DIRECT, TARGETS

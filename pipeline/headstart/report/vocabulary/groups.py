@@ -8,7 +8,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from headstart.report.points import Id, Point, PointIndex, Size, choose, remembered
-from headstart.report.quantity import Quantity, UnavailableError, number_text
+from headstart.report.quantity import Quantity
+from headstart.report.rounding import number_text
+from headstart.report.unavailable import UnavailableError
 from headstart.report.uncertainty import Floats
 from headstart.report.vocabulary.accuracy import CHEMICAL_ACCURACY, KCAL, wanted_error, with_errors
 from headstart.results.description import Target

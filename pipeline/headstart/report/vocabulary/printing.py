@@ -5,7 +5,8 @@ from dataclasses import dataclass, replace
 
 from headstart.errors import InputError, suggest
 from headstart.report.points import PointIndex
-from headstart.report.quantity import Quantity, Range, UnavailableError, as_quantity
+from headstart.report.quantity import Quantity, Range, as_quantity
+from headstart.report.unavailable import UnavailableError
 from headstart.units import CONVERTIBLE, read_unit
 
 _MOST_DIGITS = 15

@@ -2,9 +2,10 @@
 
 from collections.abc import Callable
 
+from headstart.report.name import Name
 from headstart.report.points import Id, Key, Point, PointIndex, Size, whole_size
-from headstart.report.quantity import Name, UnavailableError
 from headstart.report.subsets import Subset
+from headstart.report.unavailable import UnavailableError
 from headstart.report.uncertainty import compare
 from headstart.report.vocabulary import study
 from headstart.report.vocabulary.accuracy import Result, result

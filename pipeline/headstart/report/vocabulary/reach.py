@@ -7,7 +7,9 @@ from itertools import accumulate
 import numpy as np
 
 from headstart.report.points import Id, PointIndex
-from headstart.report.quantity import Limit, Quantity, Range, UnavailableError, number_text
+from headstart.report.quantity import Quantity, Range
+from headstart.report.rounding import Limit, number_text
+from headstart.report.unavailable import UnavailableError
 from headstart.report.uncertainty import UNKNOWN_NOISE, error_interval, ratio_interval
 from headstart.report.vocabulary import whole_cost
 from headstart.report.vocabulary.accuracy import CHEMICAL_ACCURACY, KCAL, wanted_error

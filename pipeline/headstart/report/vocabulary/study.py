@@ -5,8 +5,10 @@ import json
 from pydantic import JsonValue
 
 from headstart.errors import InputError
+from headstart.report.name import Name
 from headstart.report.points import Id, PointIndex, choose
-from headstart.report.quantity import Name, Quantity, UnavailableError
+from headstart.report.quantity import Quantity
+from headstart.report.unavailable import UnavailableError
 from headstart.results.description import DELTA, DIRECT, MAIN, BaselineInfo, Target
 
 SPLIT_COUNTS = {

@@ -4,7 +4,9 @@ from dataclasses import replace
 from statistics import fmean
 
 from headstart.report.points import Id, Point, PointIndex, Size
-from headstart.report.quantity import CORE_HOURS, Quantity, UnavailableError, maybe
+from headstart.report.quantity import Quantity
+from headstart.report.rounding import CORE_HOURS
+from headstart.report.unavailable import UnavailableError, maybe
 from headstart.report.vocabulary import costs, study
 from headstart.report.vocabulary.costs import SECONDS_PER_HOUR
 from headstart.results.description import DELTA, DIRECT

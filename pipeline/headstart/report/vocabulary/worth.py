@@ -3,7 +3,9 @@
 from dataclasses import replace
 
 from headstart.report.points import Id, Point, PointIndex, Size
-from headstart.report.quantity import CORE_HOURS, Limit, Quantity, Range, UnavailableError
+from headstart.report.quantity import Quantity, Range
+from headstart.report.rounding import CORE_HOURS, Limit
+from headstart.report.unavailable import UnavailableError
 from headstart.report.uncertainty import compare, ratio_interval
 from headstart.report.vocabulary import reach, whole_cost
 from headstart.report.vocabulary.accuracy import Result, mae
