@@ -15,6 +15,7 @@ from headstart.study.file import Study, read_study
 from headstart.study.stated import describe
 
 ARTICLE = Path("site/index.md")
+_EXAMPLE_MOLECULES = "data/molecules.parquet"
 
 Files = dict[Path, bytes]
 
@@ -32,8 +33,13 @@ def from_example() -> Beginning:
         raise InputError(
             "This copy of headstart was bundled without the example. Pass --from or --data."
         )
-    names = (STUDY, RESULTS, Path("data/molecules.parquet"), Path("data/README.md"), ARTICLE)
-    return Beginning({name: (SHIPPED / name).read_bytes() for name in names})
+    names = (STUDY, RESULTS, Path(_EXAMPLE_MOLECULES), Path("data/README.md"), ARTICLE)
+    # No rule lets git take that file, since users save their own molecules under its name.
+    remark = (
+        "Git leaves out all molecules. The example's are public, so to let a clone run the study: "
+        f"git add -f {_EXAMPLE_MOLECULES}"
+    )
+    return Beginning({name: (SHIPPED / name).read_bytes() for name in names}, [remark])
 
 
 def from_runs(folder: Path, table: Path, study: Path | None, sheet: str | None) -> Beginning:
