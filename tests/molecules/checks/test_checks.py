@@ -287,3 +287,14 @@ def test_the_cache_is_never_stale(tmp_path):
 def test_settings_that_contradict_are_refused(kind, values, message):
     with pytest.raises(InputError, match=message):
         validated(kind, values, "study.toml")
+
+
+@pytest.mark.parametrize("size", [150, 343])
+def test_an_overlap_is_found_in_a_structure_of_any_size(tmp_path, size):
+    """The two iodine atoms are farther apart than any two neighbouring hydrogens."""
+    positions = 0.74 * np.indices((7, 7, 7)).reshape(3, -1).T[:size]
+    positions[0], positions[-1] = (20, 0, 0), (21, 0, 0)
+    numbers = [53, *[1] * (size - 2), 53]
+    row = {"numbers": numbers, "positions": positions.ravel().tolist(), "energy": -1.0}
+    with pytest.raises(InputError, match=f"atoms 1 and {size} are 1.00 Å apart"):
+        load(tmp_path, [*ROWS, {**row, "id": "large"}])

@@ -6,7 +6,7 @@ import numpy as np
 
 from headstart.molecules.elements import RADII, UNKNOWN_ELEMENT
 from headstart.molecules.settings import DataSettingsError
-from headstart.molecules.structures import Floats, Molecule, Molecules
+from headstart.molecules.structures import Floats, Indices, Molecule, Molecules
 from headstart.molecules.table import MoleculeTable
 
 _PLAUSIBLE_SHORTEST_BOND = (0.65, 1.35)
@@ -15,6 +15,8 @@ _OVERLAP = 0.4
 _NOBLE_GASES = (2, 10, 18, 36, 54, 86)
 MIN_VACUUM_ANGSTROM = 5.0
 _ATOMS_AT_ONCE = 2**15
+_LARGE = 200
+"""Above so many atoms, a search for neighbours is quicker than all pairs."""
 
 
 def check_geometry(table: MoleculeTable) -> None:
@@ -56,6 +58,9 @@ def _shortest_bonds(molecules: Molecules) -> Floats:
     least, sizes = np.full(len(molecules), np.inf), molecules.sizes
     for size in np.flatnonzero(np.bincount(sizes)):
         alike = np.flatnonzero(sizes == size)
+        if size > _LARGE:
+            least[alike] = [_shortest_of_large(molecules[row]) ** 2 for row in alike.tolist()]
+            continue
         for rows in np.array_split(alike, 1 + len(alike) * size // _ATOMS_AT_ONCE):
             atoms = molecules.offsets[rows] + np.arange(size)[:, None]
             axes = np.ascontiguousarray(np.moveaxis(molecules.positions[atoms], 2, 0))
@@ -66,6 +71,23 @@ def _shortest_bonds(molecules: Molecules) -> Floats:
                 found = np.minimum(found, squares.min(axis=0))
             least[rows] = found
     return np.sqrt(least)
+
+
+def _shortest_of_large(molecule: Molecule) -> float:
+    from scipy.spatial import KDTree  # slow to import
+
+    positions, radii = molecule.positions, RADII[molecule.numbers]
+
+    def least(first: Indices, second: Indices) -> float:
+        distances = np.linalg.norm(positions[first] - positions[second], axis=1)
+        return float((distances / (radii[first] + radii[second])).min(initial=np.inf))
+
+    # Any pair bounds the answer, and so the distance within which a closer pair lies.
+    atoms = np.arange(len(radii))
+    bound = least(atoms[1:], atoms[:-1])
+    tree = KDTree(positions, balanced_tree=False, compact_nodes=False)
+    pairs = tree.query_pairs(2 * radii.max() * bound, output_type="ndarray")
+    return min(bound, least(*pairs.T))
 
 
 def _closest_pair(molecule: Molecule) -> tuple[int, int, float]:
