@@ -176,3 +176,57 @@ def test_new_molecules_may_have_a_table_too(folder, molecules, expected):
 def test_a_table_given_as_the_energy_is_pointed_to_its_key(folder):
     with pytest.raises(InputError, match=r'Write table = "t\.csv" in its place'):
         load_file(folder, "set", energy="t.csv")
+
+
+def write_ensembles(folder, name):
+    """Of one, two and three frames."""
+    for k, row in enumerate(ROWS[:3]):
+        frames = (f"{row['energy'] + frame / 1000}\n{atom_lines(row)}" for frame in range(k + 1))
+        text = "".join(f"{len(row['numbers'])}\n{frame}" for frame in frames)
+        write_files(folder, {f"set/{name.format(f'm{k}')}": text})
+
+
+@pytest.mark.parametrize("name", ["{}.xyz", "{}/crest_conformers.xyz", "{}/crest/all.xyz"])
+@pytest.mark.parametrize("key", ["name", "file", "compound"])
+def test_one_row_serves_all_frames_of_a_file_or_folder(tmp_path, name, key):
+    write_ensembles(tmp_path, name)
+    dataset = load(tmp_path, f"{key},charge\nm2,2\nm0,0\nm1,-2\n")
+    assert dataset.molecules.charge.tolist() == [0, -2, -2, 2, 2, 2]
+
+
+def test_frames_cannot_share_an_energy(tmp_path):
+    write_ensembles(tmp_path, "{}.xyz")
+    with pytest.raises(InputError, match=r"line 3, column 'dft': 'm1' names several.*m1\.xyz#1"):
+        load(tmp_path, "file,dft\nm0,-40.5\nm1,-56.5\nm2,-76\n", energy="dft")
+    names = ["m0", "m1#1", "m1#2", "m2.xyz#1", "m2.xyz#2", "m2.xyz#3"]
+    text = "file,dft\n" + "".join(f"{name},-1.0{k}\n" for k, name in enumerate(names))
+    assert load(tmp_path, text, energy="dft").numbers("dft", "")[4] == -1.04
+
+
+def test_a_column_of_units_holds_for_the_tables_energy_beside_the_files(tmp_path):
+    write_structures(tmp_path, "energy: -5.07")
+    dataset = load(
+        tmp_path,
+        csv("file,energy,unit", "{name},{energy},hartree"),
+        energy="table.energy",
+        unit="eV",
+    )
+    assert_holds(dataset, ROWS)
+
+
+def test_structures_without_an_energy_may_be_dropped_and_are_counted(folder):
+    text = csv(rows=range(1, 12)).replace(str(ROWS[1]["energy"]), "NaN")
+    with pytest.raises(InputError, match="drop_unlabelled = true"):
+        load(folder, text)
+    for _ in ("built", "cached"):
+        dataset = load(folder, text, drop_unlabelled=True, exclude=["a/002.xyz"])
+        assert_holds(dataset, ROWS[3:])
+        assert dataset.unlabelled == 2
+        assert dataset.remarks == ("Structures left out for having no energy: 2.",)
+
+
+def test_headings_of_the_users_own_need_no_key(folder):
+    text = csv("mol_id,U0", "{name},{energy}")
+    (folder / "t.csv").write_text(f"Energies\n{text}")
+    table = read_new_table(folder / "set", DataSettings(table=str(folder / "t.csv")))
+    assert table.numbers("u0", "")[0] == ROWS[0]["energy"]

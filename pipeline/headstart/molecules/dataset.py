@@ -55,6 +55,8 @@ class DataSet(MoleculeTable):
     isolated_ids: tuple[str, ...]
     spare_rows: tuple[str, ...]
     """The rows of `[data] table` that name no structure."""
+    unlabelled: int
+    """How many structures `[data] drop_unlabelled` left out."""
 
     @property
     def isolated_atoms(self) -> int:
@@ -127,7 +129,7 @@ def _identify(table: MoleculeTable, batch_map: BatchMap) -> "Identities":
     )
     if not (table.settings.charge or find_column(table.columns.column_names, "charge")):
         table.refuse(
-            identities.smiles_charged,
+            identities.smiles_charged & (table.molecules.charge == 0),
             "the SMILES of an ion, but would be taken as neutral",
             "Name the column of charges with [data] charge, or take them from the SMILES with "
             f'charge = "{table.settings.smiles or "smiles"}".',
@@ -146,6 +148,8 @@ def _build(
     remarks += [f"The authors switched off the {check} check." for check in settings.skip_checks]
     if spare := len(reading.spare_rows):
         remarks.append(f"The data's table has rows that name no structure: {spare:,}.")
+    if reading.unlabelled:
+        remarks.append(f"Structures left out for having no energy: {reading.unlabelled:,}.")
     origins = np.full(len(molecules), "", dtype=object)
     if name := settings.origin or find_column(table.columns.column_names, "origin", FILE_COLUMN):
         origins = texts(table.column(name, "[data] origin"))
@@ -173,6 +177,7 @@ def _build(
         smiles_mismatches=tuple(molecules.ids[identities.smiles_mismatch]),
         isolated_ids=reading.isolated_ids,
         spare_rows=reading.spare_rows,
+        unlabelled=reading.unlabelled,
     )
 
 
@@ -212,6 +217,7 @@ def _to_cache(path: Path, key: str, dataset: DataSet) -> None:
         dataset.smiles_mismatches,
         dataset.isolated_ids,
         dataset.spare_rows,
+        dataset.unlabelled,
     ]
     table = table.replace_schema_metadata({"facts": json.dumps(facts)})
     with atomic_write(path) as stream, pa.ipc.new_file(stream, table.schema) as writer:
@@ -250,7 +256,7 @@ def _from_cache(path: Path, key: str, source: str, settings: DataSettings) -> Da
         return _as_numpy(own(name))
 
     facts = json.loads(table.schema.metadata[b"facts"])
-    content, remarks, mismatches, isolated_ids, spare_rows = facts
+    content, remarks, mismatches, isolated_ids, spare_rows, unlabelled = facts
     molecules = Molecules(
         ids=array("id"),
         numbers=_as_numpy(own("numbers").values),
@@ -275,4 +281,5 @@ def _from_cache(path: Path, key: str, source: str, settings: DataSettings) -> Da
         smiles_mismatches=tuple(mismatches),
         isolated_ids=tuple(isolated_ids),
         spare_rows=tuple(spare_rows),
+        unlabelled=unlabelled,
     )

@@ -7,6 +7,7 @@ import numpy as np
 from ase import Atoms
 
 from headstart.errors import InputError, listing
+from headstart.molecules.checks.energies import LEAVE_UNLABELLED, is_labelled
 from headstart.molecules.checks.geometry import check_geometry, out_of_boxes
 from headstart.molecules.checks.states import with_states
 from headstart.molecules.ids import NO_ROW, check_ids, find_rows, numbered, path_ids
@@ -31,6 +32,8 @@ class Reading:
     isolated_ids: tuple[str, ...]
     spare_rows: tuple[str, ...]
     """The rows of `[data] table` that name no structure."""
+    unlabelled: int
+    """How many structures `[data] drop_unlabelled` left out."""
 
 
 def read_molecules(source: Source, settings: DataSettings) -> Reading:
@@ -46,15 +49,26 @@ def read_molecules(source: Source, settings: DataSettings) -> Reading:
     keep &= ~isolated
     if not keep.any():
         raise InputError(f"{source.name}: holds only isolated atoms and excluded structures.")
-    frames = frames if keep.all() else _subset(frames, keep)
-    table = _table(frames, ids[keep], settings, source.name)
+    frames = _subset(frames, keep)
+    table, unlabelled = _table(frames, ids[keep], settings, source.name), 0
+    if settings.drop_unlabelled:
+        labelled = is_labelled(table.numbers(settings.energy, "[data] energy"))
+        if not labelled.any():
+            raise DataSettingsError(
+                f"{source.name}: no structure has an energy in {settings.energy!r}. Name another "
+                "column with [data] energy."
+            )
+        keep[keep.copy()], unlabelled = labelled, int((~labelled).sum())
+        frames = _subset(frames, labelled)
+        table = _table(frames, ids[keep], settings, source.name)
     if join:
-        join.require_rows(table, keep)
+        join.require_rows(table, keep, LEAVE_UNLABELLED)
     return Reading(
         _checked(table, frames),
         fingerprint_ids[keep],
         tuple(ids[isolated]),
         join.spare_rows if join else (),
+        unlabelled,
     )
 
 
@@ -64,7 +78,7 @@ def read_new_molecules(source: Source, settings: DataSettings) -> MoleculeTable:
     settings = _for_new_molecules(settings, frames)
     table = _table(frames, _ids(frames, join, settings, source.name), settings, source.name)
     if join:
-        join.require_rows(table, slice(None))
+        join.require_rows(table, slice(None), "Or name only the other files.")
     return _checked(table, frames)
 
 
@@ -129,6 +143,8 @@ def _excluded(ids: Texts, fingerprint_ids: Texts, settings: DataSettings, where:
 
 
 def _subset(frames: Frames, keep: Mask) -> Frames:
+    if keep.all():
+        return frames
     atoms = np.repeat(keep, frames.sizes)
     return Frames(
         frames.numbers[atoms],

@@ -16,7 +16,7 @@ from headstart.validation import Record
 EnergyUnit = Annotated[str, AfterValidator(lambda typed: unit_name(typed, KCAL_PER))]
 LengthUnit = Annotated[str, AfterValidator(lambda typed: unit_name(typed, ANGSTROM_PER))]
 Label = Annotated[str, BeforeValidator(lambda typed: str(typed) if type(typed) is int else typed)]
-Check = Literal["length-unit", "energy-unit", "outliers"]
+Check = Literal["length-unit", "energy-unit", "outliers", "level"]
 
 
 class DataSettingsError(InputError):
@@ -59,6 +59,8 @@ class DataSettings(Record):
     ignore_columns: tuple[str, ...] = ()
     exclude: tuple[Label, ...] = ()
     """Ids to leave out. The page lists them."""
+    drop_unlabelled: bool = False
+    """Leave out the structures that have no reference energy. The page counts them."""
     allow_box: bool = False
     """Accept a molecule that is stored in a large periodic box."""
     skip_checks: tuple[Check, ...] = ()

@@ -30,6 +30,7 @@ from headstart.units import KCAL_PER
 
 _ID_KEYS = ("id", "name", "structure", "molecule")
 _FILE_KEYS = ("file", "filename", "path")
+_FOLDER_KEYS = ("folder", "top_folder")
 _LABELS = ("id", "origin", "smiles")
 
 
@@ -43,8 +44,8 @@ class Join:
     """The rows that name no structure, each with its place."""
     path: Path
 
-    def require_rows(self, table: MoleculeTable, kept: Mask | slice) -> None:
-        cure = "Add their rows, or list the ids under [data] exclude."
+    def require_rows(self, table: MoleculeTable, kept: Mask | slice, other_cure: str) -> None:
+        cure = f"Add their rows. {other_cure}"
         if self.spare_rows:
             cure += f" These rows name no structure: {listing(self.spare_rows)}."
         table.refuse(~self.has_row[kept], f"no row in {self.path}", cure)
@@ -54,8 +55,8 @@ def join_table(path: Path, frames: Frames, source: Source, settings: DataSetting
     own = frames.columns.column_names
     headings = [*_ID_KEYS, *_FILE_KEYS, *filter(None, [settings.id]), settings.energy, *own]
     table = read_table(path, [], one_of=headings, every_column=True)
-    key, rows = _matched(table, frames, source, settings)
-    line_of = np.full(len(frames.sizes), NO_ROW)
+    key, rows, label_of = _matched(table, frames, source, settings)
+    line_of = np.full(label_of.max() + 1, NO_ROW)
     names = table.texts(key)
     for line, row in enumerate(rows.tolist()):
         if row != NO_ROW:
@@ -63,28 +64,49 @@ def join_table(path: Path, frames: Frames, source: Source, settings: DataSetting
                 problem = f"{names[line]!r} names the structure of {table.places[line_of[row]]}"
                 raise table.fault(line, key, f"{problem} again. Keep one of the two rows.")
             line_of[row] = line
+    line_of = line_of[label_of]
+    shared = np.flatnonzero(np.bincount(line_of[line_of != NO_ROW]) > 1).tolist()
     lines = pa.array(line_of, mask=line_of == NO_ROW)
     columns = frames.columns
     gives_ids = settings.id and find_column([key], settings.id) and not find_column(own, key)
     for heading in table.columns:
         if not is_ignored(heading, settings) and (heading != key or gives_ids):
             field, values = _column(table, heading, settings)
+            if shared and _varies_with_geometry(values, shared):
+                problem = (
+                    f"{names[shared[0]]!r} names several structures, which cannot share this "
+                    f"value. Give each its own row, such as {_id_of(frames, line_of, shared[0])}."
+                )
+                fault = str(table.fault(shared[0], heading, problem))
+                field = field.with_metadata({FAULT: fault})
             columns = _with_column(columns, field, pa.chunked_array([values.take(lines)]))
     unmatched = np.flatnonzero(rows == NO_ROW).tolist()
     spare = (f"{names[at] or '(empty)'} ({table.places[at]})" for at in unmatched)
     return Join(columns, line_of != NO_ROW, tuple(spare), path)
 
 
+def _varies_with_geometry(values: pa.Array, lines: list[int]) -> bool:
+    """An energy or a cost does, unlike a charge, a spin or a label."""
+    numbers = values.take(lines).to_pylist()
+    return any(isinstance(each, float) and (each % 0.5 or abs(each) > 20) for each in numbers)
+
+
+def _id_of(frames: Frames, line_of: Indices, line: int) -> str:
+    return str(path_ids(frames.paths)[np.argmax(line_of == line)])
+
+
 def _matched(
     table: UserTable, frames: Frames, source: Source, settings: DataSettings
-) -> tuple[str, Indices]:
-    """The first column that names any structure, and the structure that each of its rows names."""
-    for key, ids in _pairings(table, frames, source, settings):
+) -> tuple[str, Indices, Indices]:
+    """The first column that names any structure, the label that each row names, and each
+    structure's label. The frames of one file may share a label."""
+    for key, labels in _pairings(table, frames, source, settings):
+        places = {label: at for at, label in enumerate(dict.fromkeys(labels))}
         names = [name or "" for name in table.texts(key)]
-        if ((rows := find_rows(ids, names)) == NO_ROW).all():  # paths of another machine
-            rows = find_rows(ids, _without_shared_folders(names))
+        if ((rows := find_rows(places, names)) == NO_ROW).all():  # paths of another machine
+            rows = find_rows(places, _without_shared_folders(names))
         if (rows != NO_ROW).any():
-            return key, rows
+            return key, rows, np.array([places[label] for label in labels])
     column = find_column(frames.columns.column_names, settings.id or "id")
     ids = texts(frames.columns[column]) if column else path_ids(frames.paths)
     first = [f"{table.texts(key)[0]!r:.60}" for key in list(table.columns)[:3]]
@@ -118,8 +140,11 @@ def _pairings(
     if has_ids := find_column(own, settings.id or "id"):
         yield from ((key, texts(frames.columns[has_ids])) for key in id_keys)
     root = "" if source.is_file else f"{source.root.resolve().as_posix()}/"
-    paths = root + path_ids(frames.paths if any(frames.paths) else {source.files[0]: count})
-    yield from ((key, paths) for key in keys(*_FILE_KEYS, *id_keys))
+    counts = frames.paths if any(frames.paths) else {source.files[0]: count}
+    files = root + np.repeat(np.array(list(counts), dtype=object), list(counts.values()))
+    for key in (path_keys := keys(*_FILE_KEYS, *id_keys)):
+        names_frames = any("#" in name for name in table.texts(key) if name)
+        yield key, root + path_ids(counts) if names_frames or len(counts) == 1 else files
     shared = [(key, find_column(own, key)) for key in headings if not seems_energy(key)]
     shared += [(key, find_column(own, "name")) for key in id_keys]  # an SDF's titles
     shared += [(key, has_ids) for key in keys(*_FILE_KEYS)]
@@ -128,6 +153,12 @@ def _pairings(
             yield key, ids
     if not (has_ids or any(frames.paths)):
         yield from ((key, numbered(count)) for key in id_keys)
+    # Last, what many structures have in common: a lone file, a folder or a molecule's name.
+    for key in keys(*path_keys, *_FOLDER_KEYS):
+        yield key, files
+        common = [*_FOLDER_KEYS, *[key] * (plain_name(key) in _ID_KEYS)]
+        for name in filter(None, (find_column(own, each) for each in common)):
+            yield key, texts(frames.columns[name])
 
 
 def _column(table: UserTable, heading: str, settings: DataSettings) -> tuple[pa.Field, pa.Array]:
@@ -135,7 +166,7 @@ def _column(table: UserTable, heading: str, settings: DataSettings) -> tuple[pa.
     labels = [*_LABELS, *filter(None, (settings.id, settings.origin, settings.smiles))]
     if find_column([heading], *labels):
         return pa.field(heading, pa.string()), pa.array(table.texts(heading), pa.string())
-    if settings.unit and find_column([heading], settings.energy):
+    if settings.unit and find_column([heading], settings.energy.removeprefix("table.")):
         name, energies = _energies(table, heading, settings.unit)
         return pa.field(name, pa.float64()), pa.array(energies, pa.float64())
     try:

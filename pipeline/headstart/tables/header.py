@@ -3,12 +3,13 @@
 import re
 import unicodedata
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
+from itertools import chain, islice
 from pathlib import Path
 
 from headstart.errors import InputError, listing, suggest
 from headstart.tables.cells import cell_texts, first_error
+from headstart.tables.numerals import is_numeral
 from headstart.tables.sheets import Row, Sheet, read_sheets
 
 HEADER_WITHIN_ROWS = 100
@@ -36,6 +37,8 @@ class Wanted:
     needed: Sequence[Sequence[str]]
     """It must have one column of each of these groups."""
     prefixes: Collection[str]
+    any_headings: bool = False
+    """If no row has those, the header is the last row of words above the first number."""
 
     def named_by(self, headings: Sequence[str]) -> list[tuple[str | None, str]]:
         """The column that each heading names, and the unit in its brackets."""
@@ -56,7 +59,7 @@ class Wanted:
 
 def find_header(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sheet, list[Row]]:
     """The sheet that has the table, and its rows down to the header."""
-    found, faults = [], []
+    found, faults, guessed = [], [], []
     nearest: tuple[int, list[str], Sequence[Sequence[str]]] = (-1, [], wanted.needed)
     for each in _chosen(path, read_sheets(path), sheet):
         top, failed = [], []
@@ -73,6 +76,10 @@ def find_header(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sheet, l
                 break
             if headings and (len(present), len(headings)) > (nearest[0], len(nearest[1])):
                 nearest = (len(present), headings, missing)
+        else:
+            if wanted.any_headings and not failed and (rows := _down_to_numbers(top)):
+                guessed.append((replace(each, rows=chain(top[len(rows) :], each.rows)), rows))
+    found = found or guessed
     if len(found) > 1 and found[0][0].name:
         raise InputError(
             f"{path}: the sheets {listing([repr(each.name) for each, _ in found])} each hold "
@@ -93,6 +100,18 @@ def find_header(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sheet, l
         f"{path}: has {f'no column {names}' if names else 'only one column'}. Its headings are "
         f"{listing([repr(text[:40]) for text in headings], 12)}. Add or rename what is missing."
     )
+
+
+def _down_to_numbers(rows: list[Row]) -> list[Row]:
+    """Down to the last row of several words above the first row with a number, if there is one."""
+    header = 0
+    for count, row in enumerate(rows, 1):
+        texts = list(filter(None, cell_texts(row)))
+        if len(texts) > 1:
+            if any(map(is_numeral, texts)):
+                return rows[:header]
+            header = count
+    return []
 
 
 def _chosen(path: Path, sheets: list[Sheet], name: str | None) -> list[Sheet]:

@@ -226,13 +226,14 @@ def read_table(
 
     Headings match whatever their case, spacing and punctuation. `aliases` maps further headings to
     columns. With `metrics` among the `prefixes`, `metrics.mae` is `mae` unless the table has that
-    too. With `every_column`, all are read, under their headings as written. A workbook with several
-    such tables needs `sheet`.
+    too. With `every_column`, all are read, under their headings as written, and `one_of` only
+    helps to find the header. A workbook with several such tables needs `sheet`.
     """
     names = {name: name for name in (*required, *optional, *one_of)} | dict(aliases)
     names |= dict.fromkeys(_UNIT_HEADINGS, _UNIT)
     known = {plain_name(heading): column for heading, column in names.items()}
-    wanted = Wanted(known, [*([name] for name in required), *filter(None, [one_of])], prefixes)
+    needed = [*([name] for name in required), *filter(None, [one_of])]
+    wanted = Wanted(known, needed, prefixes, any_headings=every_column and not required)
     source, rows = find_header(path, wanted, sheet)
     header, headings = len(rows) - 1, cell_texts(rows[-1])
     columns = wanted.named_by(headings)

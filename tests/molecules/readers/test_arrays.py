@@ -190,3 +190,19 @@ def test_fixed_shape_tensors(tmp_path):
         write(positions)
         with pytest.raises(InputError, match=r"\[x, y, z\] for each atom"):
             load_file(tmp_path, "m.parquet")
+
+
+def test_the_atoms_of_all_structures_may_follow_one_another(tmp_path):
+    rows = qm9_rows(12)
+    numbers = np.concatenate([row["numbers"] for row in rows])
+    np.savez(
+        tmp_path / "m.npz",
+        R=np.concatenate([row["positions"] for row in rows]).reshape(-1, 3),
+        Z=numbers,
+        N=[len(row["numbers"]) for row in rows],
+        U0=[row["energy"] for row in rows],
+        charges=np.r_[np.zeros(len(numbers) - 2), 1, 1],
+    )
+    dataset = load_file(tmp_path, "m.npz", energy="U0", charge="charges")
+    assert_holds(dataset, rows)
+    assert dataset.molecules.charge.tolist() == [0] * 11 + [2]

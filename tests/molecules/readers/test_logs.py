@@ -117,3 +117,57 @@ def test_another_programs_energy_must_be_asked_for(tmp_path):
 def test_the_output_of_an_unknown_program_is_named_as_such(tmp_path):
     with pytest.raises(InputError, match="of a kind that neither headstart nor ASE reads"):
         load_log(tmp_path, "Welcome to Q-Chem\n")
+
+
+def dft(route, label="RB3LYP", basis="6-31G(d)"):
+    return job(route, f" Standard basis: {basis} (6D, 7F)\n{step(label, -76.3)}")
+
+
+def load_pair(folder, first, second, **settings):
+    second = second.replace("-76.3", "-76.31")
+    write_files(folder, {"logs/a.log": first, "logs/b.log": first, "logs/c.log": second})
+    return load_file(folder, "logs", **settings)
+
+
+B3LYP, PBE0 = dft("# B3LYP/6-31G*"), f"|  1> ! PBE0 def2-SVP\n{orca(-76.3)}"
+
+
+@pytest.mark.parametrize(
+    ("first", "second"),
+    [
+        (B3LYP, dft("#P Opt ub3lyp/6-31g(d) SCF=XQC", "UB3LYP")),
+        (
+            dft("# B3LYP/6-31G* EmpiricalDispersion=GD3 SCRF=(SMD,Solvent=Water)"),
+            dft("# SCRF(solvent=water,smd) em(gd3) B3LYP/6-31G*"),
+        ),
+        (
+            PBE0,
+            f"|  1> !UKS def2-svp TightSCF Opt # B3LYP\n|  2> ! pbe0 def2/J PAL8\n{orca(-76.3)}",
+        ),
+    ],
+    ids=range(3),
+)
+def test_one_level_may_be_spelled_in_several_ways(tmp_path, first, second):
+    assert len(load_pair(tmp_path, first, second).molecules) == 3
+
+
+@pytest.mark.parametrize(
+    ("first", "second", "level"),
+    [
+        (B3LYP, dft("# B3LYP/6-31+G*", basis="6-31+G(d)"), r"B3LYP/6-31\+G\(d\)"),
+        (B3LYP, dft("# M062X/6-31G*", "RM062X"), "M062X/6-31G"),
+        (B3LYP, dft("# B3LYP/6-31G* EM=GD3BJ"), "GD3BJ"),
+        (B3LYP, dft("# B3LYP/6-31G* SCRF"), "SCRF"),
+        (job("# HF/x", step()), job("# MP2/x", step() + MP2), "MP2/X"),
+        (PBE0, PBE0.replace("SVP", "SVP D4"), "ORCA D4 DEF2-SVP PBE0"),
+        (PBE0, f'|  3> SMDsolvent "water"\n{PBE0}', r"SMD\(WATER\)"),
+        (B3LYP, PBE0, "ORCA"),
+    ],
+    ids=range(8),
+)
+def test_logs_of_several_levels_are_refused(tmp_path, first, second, level):
+    with pytest.raises(InputError, match=rf"another level of theory \(.*{level}.*: c\.log"):
+        load_pair(tmp_path, first, second)
+    assert len(load_pair(tmp_path, first, second, skip_checks=["level"]).molecules) == 3
+    (tmp_path / "t.csv").write_text("file,cc\na,-76.1\nb,-76.1\nc,-76.11\n")
+    assert len(load_file(tmp_path, "logs", table="t.csv", energy="cc").molecules) == 3

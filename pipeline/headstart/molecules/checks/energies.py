@@ -2,13 +2,21 @@
 
 import math
 import re
+from collections import Counter
 from collections.abc import Collection
 
 import numpy as np
 
 from headstart.errors import InputError, listing
 from headstart.molecules.composition import composition, robust_residuals
-from headstart.molecules.readers.names import ENERGY_PROBLEM, UNCHECKED, find_column, seems_energy
+from headstart.molecules.readers.names import (
+    ENERGY_PROBLEM,
+    LOG_LEVEL,
+    UNCHECKED,
+    bare_name,
+    find_column,
+    seems_energy,
+)
 from headstart.molecules.settings import DataSettingsError
 from headstart.molecules.structures import Floats, Mask, Molecules
 from headstart.molecules.table import MoleculeTable, texts
@@ -19,6 +27,9 @@ WILD_KCAL = 250.0
 SUSPECT_KCAL = 100.0
 """Per √atom: wild too, if the baseline sees no reason for it."""
 _TABLE_FILE = re.compile(r"\.(csv|tsv|txt|xlsx?|ods|json|parquet)$", re.IGNORECASE)
+LEAVE_UNLABELLED = (
+    "To leave them out, list the ids under [data] exclude, or set drop_unlabelled = true."
+)
 _TIMES_TYPICAL = 20
 _UNIT_RATIO = 2.3
 """The two closest units differ by 4.184, and cheap methods by far less than this."""
@@ -39,6 +50,8 @@ def read_energies(
         )
     stored = table.numbers(name, "[data] energy")
     _check_logs(table, stored)
+    if "level" not in table.settings.skip_checks:
+        _check_levels(table)
     if "energy" not in table.settings.model_fields_set:
         _check_rivals(table, stored, other_energies)
     if table.settings.unit is None:
@@ -47,7 +60,8 @@ def read_energies(
             f"file to one of: {', '.join(KCAL_PER)}."
         )
     unit = table.unit_of(name, table.settings.unit, "[data] unit")
-    table.refuse(~(np.abs(stored) < 1e15), f"a missing or non-finite energy in {name!r}")
+    missing = f"a missing or non-finite energy in {name!r}"
+    table.refuse(~is_labelled(stored), missing, f"Mend the file. {LEAVE_UNLABELLED}")
     energy_kcal = stored * KCAL_PER[unit]
     if len(stored) > 1 and not np.ptp(stored):
         raise DataSettingsError(
@@ -59,6 +73,10 @@ def read_energies(
         wild = stands_out(table.molecules, residuals, WILD_KCAL)
         _refuse_outliers(table.source, table.molecules, residuals, wild, "a composition fit")
     return energy_kcal, precision_remarks(stored, unit, "reference")
+
+
+def is_labelled(stored: Floats) -> Mask:
+    return np.abs(stored) < 1e15
 
 
 def _check_rivals(table: MoleculeTable, stored: Floats, other_energies: Collection[str]) -> None:
@@ -87,10 +105,26 @@ def _check_logs(table: MoleculeTable, stored: Floats) -> None:
     if ENERGY_PROBLEM in present:
         problems = np.where(np.isnan(stored), texts(table.columns[ENERGY_PROBLEM]), "")
         if problem := next(filter(None, problems), None):
-            cure = "Give the energies in a [data] table, or list the ids under [data] exclude."
+            cure = f"Give the energies in a [data] table. {LEAVE_UNLABELLED}"
             if (unchecked := f"{UNCHECKED}energy") in present:
                 cure += f' If you have checked ASE\'s values, set energy = "{unchecked}".'
             table.refuse(problems == problem, problem, cure)
+
+
+def _check_levels(table: MoleculeTable) -> None:
+    """Nothing in the energies need show that a few logs used another basis set or solvent."""
+    is_of_logs = bare_name(table.settings.energy).removeprefix("file.") == "energy"
+    if LOG_LEVEL not in table.columns.column_names or not is_of_logs:
+        return
+    levels = texts(table.columns[LOG_LEVEL])
+    if len(counts := Counter(filter(None, levels))) > 1:
+        usual, *others = (level for level, _ in counts.most_common())
+        table.refuse(
+            (levels != usual) & (levels != ""),
+            f"another level of theory ({listing(others, 2)}) than the rest ({usual[:120]})",
+            "Take those logs out, or compute them again. If the mixture is meant, set [data] "
+            'skip_checks = ["level"].',
+        )
 
 
 def precision_remarks(stored: Floats, unit: str, what: str) -> list[str]:

@@ -7,6 +7,7 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from headstart.errors import InputError
+from headstart.molecules.readers.jobs import JOB_CHARGE, JOB_UNPAIRED
 from headstart.molecules.readers.names import (
     find_column,
     names_charge,
@@ -30,12 +31,14 @@ _OPEN_SHELL = re.compile(r"doublet|triplet|quartet|quintet|sextet|septet|high.sp
 def with_states(table: MoleculeTable) -> Molecules:
     """The table's molecules, with their charge and unpaired electrons filled in."""
     settings, present = table.settings, table.columns.column_names
-    charge_name = settings.charge or find_column(present, "charge")
+    charge_name = settings.charge or find_column(present, "charge", JOB_CHARGE)
     unpaired_name = settings.unpaired
     multiplicity_name = settings.multiplicity
     if not (unpaired_name or multiplicity_name):
         multiplicity_name = find_column(present, "multiplicity")
-        unpaired_name = None if multiplicity_name else find_column(present, "unpaired")
+        unpaired_name = (
+            None if multiplicity_name else find_column(present, "unpaired", JOB_UNPAIRED)
+        )
 
     charge, unpaired = np.zeros((2, len(table.molecules)), dtype=np.int64)
     if settings.charge_from_smiles:
@@ -102,7 +105,10 @@ def _check_charge_column(table: MoleculeTable, name: str, charge: Indices, is_al
     else:
         contradicts = _differ(values, 0) & _differ(values, charge)
     if contradicts.any():
-        raise _unmapped(table, name, "the total charge", f'charge = "{name}"')
+        cure = f'charge = "{name}"'
+        if table.molecules.smiles.all():  # as in SPICE, whose partial charges have gaps
+            cure += f', or charge = "{table.settings.smiles or "smiles"}" for their formal charges'
+        raise _unmapped(table, name, "the total charge", cure)
 
 
 def _check_spin_column(

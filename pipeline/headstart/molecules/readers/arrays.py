@@ -27,6 +27,7 @@ from headstart.molecules.structures import Floats, Indices
 Shapes = Mapping[str, tuple[int, ...]]
 Load = Callable[[str], NDArray[Any]]
 """Reads one array. Forces and the like are most of a file, and are never asked for."""
+_SIZES = ("n", "natoms", "n_atoms", "num_atoms")
 
 
 @lru_cache(maxsize=256)
@@ -75,7 +76,9 @@ def block_of_arrays(shapes: Shapes, load: Load, settings: DataSettings, where: s
             f"{shapes[elements]}. They must be (structures, atoms, 3), and (atoms) or "
             "(structures, atoms)."
         )
-    limits.check_atoms(atoms, where)
+    sizes = _sizes_of_joined(shapes, load, atoms) if count == 1 else None
+    count = count if sizes is None else len(sizes)
+    limits.check_atoms(atoms if sizes is None else int(sizes.max()), where)
     limits.check_structures(count, where)
     values: dict[str, Values] = {}
     for name, shape in shapes.items():
@@ -87,11 +90,24 @@ def block_of_arrays(shapes: Shapes, load: Load, settings: DataSettings, where: s
             if (each := _one_for_each(load(name), count)) is not None:
                 values[name] = each
         elif shape in ((atoms,), (count, atoms), (count, atoms, 1)) and is_summed(name, settings):
-            values[name] = np.broadcast_to(load(name).reshape(-1, atoms).sum(axis=1), count)
-    geometry = _unpadded(load(elements).reshape(-1, atoms), load(positions), count)
+            starts = [0] if sizes is None else np.cumsum(sizes) - sizes
+            sums = np.add.reduceat(load(name).reshape(-1, atoms), starts, axis=1)
+            values[name] = np.broadcast_to(sums.ravel(), count)
+    if sizes is None:
+        geometry = _unpadded(load(elements).reshape(-1, atoms), load(positions), count)
+    else:
+        geometry = numbers_of(load(elements)).ravel(), load(positions).reshape(-1, 3), sizes
     if not geometry[2].all():
         raise InputError(f"{where}: structure {geometry[2].argmin() + 1} has no atoms.")
     return Block(*geometry, values, _cells(shapes, load, count))
+
+
+def _sizes_of_joined(shapes: Shapes, load: Load, atoms: int) -> Indices | None:
+    """The atoms of all structures may follow one another, as in DimeNet's QM9."""
+    name = find_among(tuple(shapes), _SIZES)
+    if not name or len(shapes[name]) != 1 or (sizes := load(name)).dtype.kind not in "iu":
+        return None
+    return sizes.astype(np.int64) if sizes.sum() == atoms and sizes.min() > 0 else None
 
 
 def _one_for_each(array: NDArray[Any], count: int) -> Values | None:

@@ -17,7 +17,8 @@ from headstart.errors import InputError
 from headstart.molecules.readers import logs
 from headstart.molecules.readers.atoms import block_of
 from headstart.molecules.readers.frames import Block
-from headstart.molecules.readers.names import ENERGY_PROBLEM, UNCHECKED
+from headstart.molecules.readers.jobs import STATE_LINES
+from headstart.molecules.readers.names import ENERGY_PROBLEM, LOG_LEVEL, UNCHECKED
 from headstart.molecules.readers.text import read_lines
 from headstart.molecules.settings import DataSettings
 from headstart.units import KCAL_PER, KCAL_PER_EV, KCAL_PER_HARTREE
@@ -26,12 +27,6 @@ Found = Iterator[tuple[Atoms, dict[str, Any]]]
 
 _RESULTS = {*all_properties, "initial_charges", "initial_magmoms"}
 _LOGS = {"gaussian-out": logs.read_gaussian, "orca-output": logs.read_orca}
-# These formats state a charge and a multiplicity, which ASE does not pass on.
-_STATES = {
-    "gaussian-in": r"\n\s*\n *([+-]?\d+)[ ,]+(\d+)[\d ,+-]*\n",
-    "gaussian-out": r"(?m)Charge = *(-?\d+) Multiplicity = *(\d+) *$",
-    "orca-output": r"Total Charge +Charge +\.+ +(-?\d+)\s+Multiplicity +Mult +\.+ +(\d+)",
-}
 
 
 def read_with_ase(path: Path, settings: DataSettings) -> Iterator[Block]:
@@ -45,7 +40,7 @@ def read_with_ase(path: Path, settings: DataSettings) -> Iterator[Block]:
     elif kind in _LOGS:
         found = _log(path, kind, settings.unit or "hartree")
     else:
-        state = _state(path, _text(path), kind) if kind in _STATES else {}
+        state = _state(path, _text(path), kind) if kind in STATE_LINES else {}
         images = ase.io.iread(name, ":", format=kind, do_not_split_by_at_sign=True)
         found = ((atoms, _results(atoms, kind, settings) | state) for atoms in images)
     for number, (atoms, values) in enumerate(found, 1):
@@ -97,7 +92,7 @@ def _log(path: Path, kind: str, unit: str) -> Found:
         return
     per_hartree = Hartree if unit == "eV" else KCAL_PER_HARTREE / KCAL_PER[unit]  # eV as in ASE
     for atoms, hartree in zip(log.structures, log.hartrees, strict=True):
-        yield atoms, state | {"energy": hartree * per_hartree}
+        yield atoms, state | {"energy": hartree * per_hartree, LOG_LEVEL: log.level}
 
 
 def _text(path: Path) -> str:
@@ -105,7 +100,7 @@ def _text(path: Path) -> str:
 
 
 def _state(path: Path, text: str, kind: str) -> dict[str, Any]:
-    states = set(re.findall(_STATES[kind], text))
+    states = set(re.findall(STATE_LINES[kind], text))
     if len(states) != 1:
         raise InputError(
             f"{path}: it does not state one charge and multiplicity for all its structures. "

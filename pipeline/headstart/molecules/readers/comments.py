@@ -26,12 +26,13 @@ _QUOTED = re.compile(r'"[^"]*"')
 _NAMED_NUMBER = re.compile(rf"(?<![\w.-])([A-Za-z_]\w*)(\s*:\s*|\s+)(?:({_DECIMAL})|({_WHOLE}))")
 _BURIED_NUMBER = re.compile(rf"(?<![\w.-])([A-Za-z_]\w*) *[:=] *({_WHOLE})")
 _ENERGY = re.compile(
-    # ORCA and older xtb put a word before it. CREST writes it bare, or with a weight and a remark.
-    rf"(?<!\S)(?:E|energy|SCF done)\s+({_DECIMAL})"
-    rf"|^\s*({_DECIMAL})\s*(?:[01]\.\d+|hartrees?|Eh|Ha|a\.?u\.?|eV)?\s*(?:[!#].*)?$",
+    # ORCA and older xtb put a word before it. CREST writes it bare, or with a weight and a remark,
+    # and TeraChem before the frame's number.
+    rf"(?<!\S)(?:E|energy|SCF done:?)\s+({_DECIMAL})"
+    rf"|^\s*({_DECIMAL})\s*(?:[01]\.\d+|hartrees?|Eh|Ha|a\.?u\.?|eV)?\s*(?:(?:[!#]|frame ).*)?$",
     re.IGNORECASE,
 )
-_CHARGE_AND_MULTIPLICITY = re.compile(r"\s*([-+]?\d)[\s,]+([1-9])\s*")
+_CHARGE_AND_MULTIPLICITY = re.compile(r"\s*([-+]?\d)[\s,]+([1-9])(?!\S)")
 
 
 def is_qm9(comment: str) -> bool:
@@ -42,6 +43,8 @@ def read_comment(comment: str, where: str) -> tuple[dict[str, str], dict[str, st
     """Its values as they were written, and extended XYZ's own keys, in lower case."""
     if is_qm9(comment):
         return dict(zip(QM9_PROPERTIES, comment.replace("*^", "e").split()[1:], strict=True)), {}
+    if comment.startswith('{"'):  # JSON, whose numbers then read as xtb's do
+        comment = comment.replace('"', "")
     pieces = _PAIR.split(comment)
     pairs = list(zip(pieces[1::3], pieces[2::3], strict=True))
     if rest := _QUOTED.sub("", " ".join(pieces[::3])).strip():
@@ -67,9 +70,10 @@ def read_comment(comment: str, where: str) -> tuple[dict[str, str], dict[str, st
 
 def _free_values(text: str, has_energy: bool) -> list[tuple[str, str]]:
     """What is no `key=value`: xtb's `energy: -1.2`, `charge -1`, or an energy without a name."""
-    if state := _CHARGE_AND_MULTIPLICITY.fullmatch(text):  # or two counters: the user must say
-        return [("comment_charge", state[1]), ("comment_multiplicity", state[2])]
     found = []
+    if state := _CHARGE_AND_MULTIPLICITY.match(text):  # or two counters: the user must say
+        found += [("comment_charge", state[1]), ("comment_multiplicity", state[2])]
+        text = text[state.end() :]
     for name, mark, decimal, whole in _NAMED_NUMBER.findall(text):
         if ":" in mark and (decimal or seems_charge(name) or seems_spin(name)):
             found.append((name, decimal or whole))

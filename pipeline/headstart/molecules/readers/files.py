@@ -11,6 +11,7 @@ from headstart.molecules.checks import limits
 from headstart.molecules.readers import kinds
 from headstart.molecules.readers.arrays import read_npz
 from headstart.molecules.readers.frames import Block, Frames, joined
+from headstart.molecules.readers.jobs import JOB_CHARGE, JobState
 from headstart.molecules.readers.names import is_ignored
 from headstart.molecules.readers.source import Source
 from headstart.molecules.readers.text import open_text
@@ -33,15 +34,38 @@ def read_frames(source: Source, settings: DataSettings) -> Frames:
 
 def _blocks(source: Source, settings: DataSettings, paths: Counter[str]) -> Iterator[Block]:
     structures, several = 0, len(source.files) > 1
+    # As for xtb, a structure without such a file is neutral, and has no unpaired electron.
+    unstated = {column: "0" for each in source.job_states.values() for column in each.values}
+    compositions: dict[str, list[int]] = {}
     for name in source.files:
-        labels, prefix = _labels(name, several), "" if source.is_file else name
+        labels, prefix = _labels(name, several) | unstated, "" if source.is_file else name
+        if state := source.job_states.get(name):
+            labels |= state.values
         for block in _read_file(source.root / name, settings, several):
             if count := len(block.sizes):
                 structures += count
                 limits.check_structures(structures, source.name)
+                if state and state.folder is not None:
+                    elements = sorted(block.numbers.tolist())
+                    if compositions.setdefault(state.folder, elements) != elements:
+                        _check_is_meant(state, source.root / state.folder, settings)
                 paths[f"{prefix}/{block.group}".strip("/")] += count
                 own = {"group": block.group} if block.group else {}
                 yield block._replace(values={**labels, **own, **block.values})
+
+
+def _check_is_meant(state: JobState, folder: Path, settings: DataSettings) -> None:
+    """Beside unlike molecules, xtb's file may be left over from a job on one of them."""
+    for column, text in state.values.items():
+        is_charge = column == JOB_CHARGE
+        named = settings.charge if is_charge else settings.unpaired or settings.multiplicity
+        if text != "0" and not named and not is_ignored(column, settings):
+            file, key = (".CHRG", "charge") if is_charge else (".UHF", "unpaired")
+            raise DataSettingsError(
+                f"{folder / file}: lies beside molecules of several formulas. If its {text!r} "
+                f'holds for them all, set [data] {key} = "{column}"; if not, set '
+                f'ignore_columns = ["{column}"].'
+            )
 
 
 def _labels(name: str, several: bool) -> dict[str, str]:

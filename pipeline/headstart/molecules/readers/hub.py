@@ -7,6 +7,7 @@ from urllib.parse import unquote
 
 from headstart.errors import InputError
 from headstart.molecules.checks import limits
+from headstart.molecules.readers.jobs import job_files
 from headstart.molecules.readers.kinds import files_of_molecules
 
 HUB_PREFIX = "hf://"
@@ -26,6 +27,7 @@ def download(name: str) -> tuple[Path, str]:
     revision = unquote(parts[2]) if parts[2] else None
     try:
         files = files_of_molecules(list(sizes := _sizes(repository, revision)), pattern, name)
+        files += sizes.keys() & {each for file in files for each in job_files(file)}
         limits.check_bytes(sum(sizes[file] for file in files), name)
         wanted = list(map(glob.escape, files))
         root = hub.snapshot_download(

@@ -11,6 +11,7 @@ from ase import Atoms
 from ase.io.gaussian import read_gaussian_out
 
 from headstart.molecules.elements import atomic_number
+from headstart.molecules.readers.levels import gaussian_level, orca_level
 
 _NUMBER = r" *(-?\d+\.\d+(?:[DE][-+]\d+)?)"
 _SCF = rf"SCF Done: +E\(\S+\) *={_NUMBER}"
@@ -48,6 +49,7 @@ class Log:
     """Of that job."""
     structures: Sequence[Atoms]
     hartrees: Sequence[float] = ()
+    level: str = ""
     problem: str = ""
 
 
@@ -68,7 +70,7 @@ def read_gaussian(text: str) -> Log:
     for _, later in map(_gaussian_energies, jobs[1:]):
         if not later or _differ([hartrees[-1], later[0]]):
             return Log(first, images, problem=_SEVERAL_JOBS)
-    return Log(first, steps, hartrees)
+    return Log(first, steps, hartrees, gaussian_level(first, _route(first), method))
 
 
 def _gaussian_energies(job: str) -> tuple[str, list[float]]:
@@ -125,7 +127,7 @@ def read_orca(text: str) -> Log:
     if not any(found) or any(map(_differ, found)):
         return Log(text, images, problem="a log without one final energy for each geometry")
     images = [atoms for atoms, each in zip(images, found, strict=True) if each]
-    return Log(text, images, [each[-1] for each in found if each])
+    return Log(text, images, [each[-1] for each in found if each], orca_level(text))
 
 
 def _orca_atoms(step: str) -> Atoms:

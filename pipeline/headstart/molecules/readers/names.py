@@ -19,6 +19,8 @@ POSITIONS = (
 )
 ENERGY_PROBLEM = "energy_problem"
 """A column that says why the energy in a program's output is not used."""
+LOG_LEVEL = "log_level"
+"""A column with the level of theory of the energy in a program's log."""
 UNCHECKED = "unchecked_"
 """Starts the name of an energy that ASE found in a program's output."""
 
