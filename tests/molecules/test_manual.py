@@ -60,7 +60,7 @@ def test_the_separate_table_works(tmp_path):
     write_files(tmp_path, files | {data["table"]: code_blocks("own-data", "csv")[0]})
     dataset = load_file(tmp_path, **data)
     assert dataset.molecules.charge.tolist() == [-1, 0]
-    assert dataset.numbers("cost", "").tolist() == [360, 720]
+    assert dataset.seconds("cost", "").tolist() == [360, 720]
 
 
 def test_the_g_xtb_example_is_valid():

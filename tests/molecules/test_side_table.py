@@ -96,7 +96,7 @@ def test_charges_baselines_costs_and_labels_become_columns(folder):
         dataset = load(folder, text)
         assert (dataset.molecules[0].charge, dataset.molecules[0].unpaired) == (2, 2)
         assert (dataset.numbers("xtb", "")[3], dataset.unit_of("xtb", None, "")) == (-3.5, "eV")
-        assert dataset.numbers("dft_cost", "")[0] == 1800
+        assert dataset.seconds("dft_cost", "")[0] == 1800
         assert (dataset.column("split", "")[0].as_py(), dataset.origins[0]) == ("test", "007")
     with pytest.raises(InputError, match=r'is not in hartree. Set \[baseline\] unit = "eV"'):
         dataset.unit_of("xtb", "hartree", "[baseline] unit")
@@ -158,7 +158,7 @@ def test_the_files_energy_and_the_tables_must_be_told_apart(tmp_path):
 def test_an_edit_refreshes_the_cache_and_changes_the_fingerprint_only_if_it_matters(folder):
     text = csv("file,energy,cost", "{name},{energy},10")
     before, dearer = load(folder, text), load(folder, text.replace(",10\n", ",20\n"))
-    assert (dearer.numbers("cost", "")[0], dearer.fingerprint) == (20, before.fingerprint)
+    assert (dearer.seconds("cost", "")[0], dearer.fingerprint) == (20, before.fingerprint)
     assert load(folder, text.replace("-40.523679", "-40.5")).fingerprint != before.fingerprint
 
 
@@ -230,3 +230,25 @@ def test_headings_of_the_users_own_need_no_key(folder):
     (folder / "t.csv").write_text(f"Energies\n{text}")
     table = read_new_table(folder / "set", DataSettings(table=str(folder / "t.csv")))
     assert table.numbers("u0", "")[0] == ROWS[0]["energy"]
+
+
+@pytest.mark.parametrize(
+    ("heading", "seconds"),
+    [
+        ("cost", 2),
+        ("COST (H)", 7200),
+        ("core_hours", 7200),
+        ("cpu min", 120),
+        ("t\uff08S\uff09", 2),
+    ],
+)
+def test_a_cost_is_in_the_unit_of_its_heading(folder, heading, seconds):
+    dataset = load(folder, csv(f"file,energy,{heading},cost (SU)", "{name},{energy},2,2"))
+    assert dataset.seconds(heading, "")[0] == seconds
+    with pytest.raises(InputError, match="'su' is no unit of time"):
+        dataset.seconds("cost (SU)", "")
+
+
+def test_an_accent_joins_however_it_is_stored(tmp_path):
+    write_files(tmp_path, {"set/me\u0301thane.xyz": f"5\n\n{atom_lines(ROWS[0])}"})
+    assert_holds(load(tmp_path, f"file,energy\nm\u00e9thane,{ROWS[0]['energy']}\n"), ROWS[:1])

@@ -88,8 +88,8 @@ def init(
         beginning = beginnings.from_example()
     click.echo("\n".join(create_folder(folder, beginning, bundle=bundle)))
     quoted = f'"{folder}"' if os.name == "nt" else shlex.quote(str(folder))
-    steps = [f"cd {quoted}", *["headstart run"] * (data is not None), "mkdocs serve"]
-    click.echo("\n  ".join(["Next:", *steps]))
+    steps = [f"cd {quoted}"] * (folder != Path()) + ["headstart run"] * (data is not None)
+    click.echo("\n  ".join(["Next:", *steps, "mkdocs serve"]))
 
 
 def _prompt(question: str, choices: Sequence[str]) -> str:

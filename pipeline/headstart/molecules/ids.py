@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from headstart.errors import listing
 from headstart.molecules.settings import DataSettingsError
 from headstart.molecules.structures import Indices
+from headstart.tables.cells import cell_text
 
 Ids = NDArray[np.object_]
 
@@ -81,7 +82,8 @@ def _rows_by_key[K](keyed: Iterable[tuple[int, K]]) -> dict[K, int]:
 
 
 def _parts(name: str) -> tuple[str, ...]:
-    parts = _EXTENSION.sub("", name.replace("\\", "/")).split("/")
+    """As a table's cell would hold it: macOS stores the accents of a file's name apart."""
+    parts = _EXTENSION.sub("", cell_text(name).replace("\\", "/")).split("/")
     return tuple(
         part.lstrip("0") if part.isdecimal() else part
         for part in parts

@@ -1,6 +1,7 @@
 """Molecules beside the other columns of their file."""
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -14,7 +15,8 @@ from headstart.molecules.ids import find_rows
 from headstart.molecules.readers.names import require_column, unit_in
 from headstart.molecules.settings import DataSettings, DataSettingsError
 from headstart.molecules.structures import Floats, Indices, Mask, Molecules
-from headstart.units import KCAL_PER
+from headstart.tables.header import split_unit
+from headstart.units import KCAL_PER, read_unit
 
 Texts = NDArray[np.object_]
 
@@ -65,11 +67,28 @@ class MoleculeTable:
         return self.columns[self._heading(name, key)]
 
     def numbers(self, name: str, key: str) -> Floats:
-        """A column of numbers, which is NaN where a value is missing. Times are in seconds."""
+        values, unit = self._as_written(name, key), unit_in(self._heading(name, key))
+        return values * (3600 * unit.size) if unit and unit.kind == "time" else values
+
+    def seconds(self, name: str, key: str) -> Floats:
+        """A column of times, in the unit that its heading states: `cost (h)`, or `core_hours`."""
+        heading = self._heading(name, key)
+        words, bracketed = split_unit(heading.lower())
+        unit = read_unit(bracketed or re.split(r"[\W_]+", words)[-1])
+        if bracketed and not (unit and unit.kind == "time"):
+            raise InputError(
+                f"{self.source}: the column {heading!r} is a cost, but {bracketed!r} is no unit "
+                "of time. Write s, min, h or days in its heading."
+            )
+        per_unit = 3600 * unit.size if unit and unit.kind == "time" else 1
+        return self._as_written(name, key) * per_unit
+
+    def _as_written(self, name: str, key: str) -> Floats:
+        """A column of numbers, which is NaN where a value is missing."""
         heading = self._heading(name, key)
         if fault := (self.columns.field(heading).metadata or {}).get(FAULT):
             raise InputError(fault.decode())
-        column, unit = self.columns[heading], unit_in(heading)
+        column = self.columns[heading]
         if pa.types.is_floating(column.type) or pa.types.is_integer(column.type):
             parsed = column.to_pylist()
         elif None in (parsed := list(map(parse_number, written := texts(column)))):
@@ -79,8 +98,7 @@ class MoleculeTable:
                 "Write plain numbers, with a decimal point and no unit, or list the ids under "
                 "[data] exclude.",
             )
-        values = np.array(parsed, dtype=np.float64)
-        return values * (3600 * unit.size) if unit and unit.kind == "time" else values
+        return np.array(parsed, dtype=np.float64)
 
     def unit_of(self, name: str, stated: str | None, key: str) -> str:
         """A column's energy unit: that of its heading, or of the setting `key`, or of the data."""

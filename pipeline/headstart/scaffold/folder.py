@@ -33,7 +33,7 @@ def create_folder(folder: Path, beginning: Beginning, *, bundle: bool = False) -
     files = {name: data for name, data in files.items() if name not in kept}
     check_free(folder, files)
 
-    remarks = [f"Made {folder}.", *beginning.remarks, origin]
+    remarks = [f"Made {folder if folder.name else folder.resolve()}.", *beginning.remarks, origin]
     if _README in kept:
         remarks.append(f"Kept your {_README}. `headstart manual` opens the manual.")
     rules = (STARTER / "gitignore").read_text("utf-8").encode()

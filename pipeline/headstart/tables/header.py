@@ -14,7 +14,7 @@ from headstart.tables.sheets import Row, Sheet, read_sheets
 
 HEADER_WITHIN_ROWS = 100
 
-_WITH_UNIT = re.compile(r"(?P<name>[^(\[]*)[(\[](?P<unit>.*)[)\]]")
+_WITH_UNIT = re.compile(r"(?P<name>[^(\[\uff08]*)[(\[\uff08](?P<unit>.*)[)\]\uff09]")
 
 
 def plain_name(text: str) -> str:
