@@ -88,3 +88,12 @@ def test_many_changes_are_told_briefly(diff, tmp_path):
     assert "which --json lists" in told
     assert len(told.splitlines()) < 110
     assert max(map(len, told.splitlines())) < 310
+
+
+def test_other_times_do_not_bury_the_one_error_that_changed(diff):
+    new = scaled(results(), "m1", "delta", 2)
+    slower = tuple(r.model_copy(update={"train_cpu_seconds": 999.0}) for r in new.runs)
+    assert len(diff(replace(new, runs=slower), "runs")) == len(slower)
+    text = headstart("diff", "data/results.parquet", "new.parquet").stdout
+    assert text.count(": mae ") == text.count("+100.00%") == 4
+    assert f"  {len(slower) - 4} runs with the same errors and other times" in text

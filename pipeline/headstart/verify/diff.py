@@ -40,6 +40,8 @@ class Change:
     """None if it is new."""
     new: str | None
     """None if it is gone."""
+    only_times: bool = False
+    """The run took another time and is otherwise the same, as when a study is run again."""
 
     def __str__(self) -> str:
         if self.old is None or self.new is None:
@@ -77,9 +79,12 @@ def changes(old: Results, new: Results, pages: Mapping[str, str]) -> list[Change
 def as_text(found: list[Change]) -> str:
     lines = []
     for topic, heading in _HEADINGS.items():
-        if own := [clipped(str(change), 300) for change in found if change.topic == topic]:
+        if own := [change for change in found if change.topic == topic]:
             lines.append(f"{heading} ({counted(len(own), 'change')})")
-            lines += first_lines(own, _CHANGES_SHOWN, "change")
+            listed = [clipped(str(change), 300) for change in own if not change.only_times]
+            lines += first_lines(listed, _CHANGES_SHOWN, "change")
+            if timed := len(own) - len(listed):
+                lines.append(f"  {counted(timed, 'run')} with the same errors and other times")
     return "\n".join(lines) or "No run, number or claim changed."
 
 
@@ -146,7 +151,8 @@ def _run_changes(old: Results, new: Results) -> Iterator[Change]:
         detail = f" (differs in {listing(others)})" if others else ""
         if was.mae and now.mae and was.mae != now.mae:
             detail = f", {now.mae / was.mae - 1:+.2%}{detail}"
-        yield Change("runs", str(run), _outcome(was), f"{_outcome(now)}{detail}")
+        only_times = was.mae == now.mae and all(name.endswith("_seconds") for name in others)
+        yield Change("runs", str(run), _outcome(was), f"{_outcome(now)}{detail}", only_times)
 
 
 def _outcome(run: Run | str | None) -> str | None:
