@@ -162,7 +162,7 @@ def test_the_savings_are_those_of_a_model_that_does_learn_from_scratch():
 def test_a_split_by_structure_and_private_data_are_stated():
     text = text_of(PRIVATE)
     assert "New structures, not new molecules" in text
-    assert "12 structures are ions, 3 are radicals and 2 repeat another exactly" in text
+    assert "the ions number 12, the radicals 3 and the exact repeats 2" in text
     assert not re.search("No molecule is on both sides|worked through|by id", text)
 
 
@@ -249,3 +249,18 @@ def test_a_released_file_does_not_credit_a_column_with_charges():
     said = " ".join(cell.text for cell in table(index, "models").cells[0])
     assert "atomic charges from GFN2-xTB" in said
     assert "baseline's" not in said
+
+
+def test_savings_within_the_noise_are_not_called_true():
+    errors = {"direct": ((9, 30), (5, 20)), "delta": ((2, 9), (1, 8))}
+    runs = [
+        run("a", target, size, mae, seed)
+        for target, curve in errors.items()
+        for size, seeds in zip((100, 1000), curve, strict=True)
+        for seed, mae in enumerate(seeds)
+    ]
+    text = text_of(imported(*runs))
+    assert "is not shown to help" in text
+    assert "may be chance" in text
+    assert "true savings" not in text
+    assert "there is no whole cost" in text
