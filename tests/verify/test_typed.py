@@ -69,3 +69,8 @@ def test_without_tags_only_the_unit_of_a_result_counts():
         "It errs by 0.3 kcal mol⁻¹ or *13* meV, in 2 core-hours: 64% less, 3× faster."
     )
     assert list(typed_results(page)) == [(2, n) for n in ("0.3", "13", "2", "64%", "3")]
+
+
+def test_without_tags_a_unit_in_a_tables_heading_counts_too():
+    page = "| Room | Error (kcal/mol) |\n|---|---|\n| 12 | 0.7 |\n\nRoom | 13"
+    assert list(typed_results(page)) == [(3, "0.7")]

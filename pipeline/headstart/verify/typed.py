@@ -5,6 +5,7 @@ from bisect import bisect_right
 from collections.abc import Callable, Iterator
 
 from headstart.report.binding.front_matter import entries
+from headstart.report.binding.headings import heading_unit
 from headstart.report.binding.syntax import prose, tokens
 from headstart.units import read_unit
 from headstart.verify.constants import printed_constants
@@ -73,6 +74,8 @@ def _typed(source: str, counts: Callable[[str, str], bool]) -> Iterator[Typed]:
     for token in numbers(without_list_marks(visible, source)):
         text, after = visible[token.start : token.end], visible[token.end : token.end + _REACH]
         is_locator = token.start in cited and "." not in text and not _is_result(text, after)
+        if heading := heading_unit(visible, token.end):
+            after = after if read_unit(after) else f" {heading.typed}"
         if counts(text, after) and not is_locator:
             yield bisect_right(line_ends, token.start) + 1, text
     yield from ((line, text) for line, text, after in _in_formulas(source) if counts(text, after))

@@ -38,6 +38,11 @@ def bound(source):
         "> {{ low }}\n> eV",
         "{{ low }} (in eV)",
         "{{ low }} hours",
+        "{{ low }}<br>eV",
+        "{{ low }}× lower",
+        "a {{ low }}-fold gain",
+        "{{ size(1000) }}k molecules",
+        "{{ size(1000) }} million molecules",
         "{{ low }}%",
         "{{ low }} kcal/mol per atom",
         '{{ low }} to {{ high | to("eV") }} eV',
@@ -96,6 +101,7 @@ def test_both_ends_of_a_range_are_checked_and_the_cure_works():
         "{{ low }}\n\nHours later",
         "* {{ low }}\n* Hours",
         "| {{ low }} | eV |",
+        "{{ size(1000) / 1000 }}k molecules, {{ high / low }}× lower, {{ low }} × {{ high }}",
         "{{ low * 4.184 }} kJ/mol, {{ low / 23.06 }} eV, {{ 60 * time }} min",
         "{{ (100 * (1 - low / high)) | round }}% and {{ ((low / high) | percent).value }}%",
         '{{ literal("1") }} eV and {{ (low | float) * 0.04336 }} eV',
@@ -138,3 +144,22 @@ def test_to_converts(expression, values):
 def test_to_refuses_what_has_no_meaning(expression, message):
     [fault] = bound(f"{{{{ {expression} }}}}").faults
     assert message in fault.message
+
+
+@pytest.mark.parametrize(
+    ("heading", "row", "is_wrong"),
+    [
+        ("Error (eV)", "A | {{ low }}", True),
+        ("**Error** / kJ mol<sup>−1</sup>", "A | {{ low }}", True),
+        ("Training in minutes", "A | {{ time }}", True),
+        ("Fall [%]", "A | {{ 1 - low / high }}", True),
+        ("A", "Error, meV | {{ low }}", True),
+        ("Error (kcal/mol)", "A | {{ low }} at {{ size(1000) }}, in {{ time }} h", False),
+        ("Error (eV)", '{{ low }} | {{ low | to("eV") }} or, as it was, {{ low }} kcal/mol', False),
+        ("Error (kcal/mol)", 'The same (eV) | {{ low | to("eV") }}', False),
+        ("Cost, second seed", "A | {{ time }}", False),
+    ],
+)
+def test_a_tables_headings_give_the_unit_of_its_cells(heading, row, is_wrong):
+    faults = bound(f"\n| Model | {heading} |\n|---|--:|\n| B | |\n| {row} |\n").faults
+    assert ["table's heading" in fault.message for fault in faults] == [True] * is_wrong

@@ -22,7 +22,7 @@ from headstart.report.binding.bound import (
 )
 from headstart.report.binding.rewrite import Tag
 from headstart.report.binding.tex import tex_number, tex_text, unbalanced
-from headstart.report.binding.unit_check import REACH, unit_fault
+from headstart.report.binding.unit_check import unit_fault
 from headstart.report.explaining import evidence, explanation
 from headstart.report.figures.anchors import Anchors
 from headstart.report.figures.chart import Chart
@@ -140,7 +140,7 @@ class TagPrinter:
         ends = accumulate(map(len, texts), initial=len(first))
         for number, text, end in zip(numbers, texts, ends, strict=False):
             quantity, tag = self._numbers[int(number)]
-            if wrong := unit_fault(quantity, whole[end : end + REACH]):
+            if wrong := unit_fault(quantity, whole, end):
                 parts.append(self._fault(tag, wrong))
             parts.append(text)
         return "".join(parts)

@@ -4,13 +4,14 @@ import html
 import math
 import re
 
+from headstart.report.binding.headings import heading_unit
 from headstart.report.quantity import Quantity
 from headstart.units import Unit, read_unit
 
-REACH = 3000
+_REACH = 3000
 """How much of the bound Markdown after a number can matter. Most of it is attributes."""
 _BLOCK_END = re.compile(
-    r"\n[ \t>]*(?:\n|[-*+]\s|\#|\d+\.\s) | \| | <(?:/?(?:p|li|t[dh]|div|h\d|fig\w+)|br)\b",
+    r"\n[ \t>]*(?:\n|[-*+]\s|\#|\d+\.\s) | \| | </?(?:p|li|t[dh]|div|h\d|fig\w+)\b",
     re.VERBOSE,
 )
 _MARKUP = re.compile(r"<[^<>]*>|\]\([^()]*\)|\[\^[^\]]*\]|\{:[^{}]*\}|(?<=\n)[ \t>]+")
@@ -22,6 +23,9 @@ _LISTED = re.compile(rf"[\s,()]*(?:(?:to|and|or|vs\.?|versus|against|[-–—−
 _ADJACENT = re.compile(r"[-\u2011](?=\w)|(?:\s*(?:more|fewer|extra|wall[- ]clock)\b)*")
 _ASIDE = re.compile(r"[\s,()]*(?:in\s)?")
 _PER_ATOM = re.compile(r"\s*(?:/|per\s)\s*(?:heavy\s)?atom|[\s·]+atom\^?[-−⁻]")
+_AS_FACTOR = re.compile(r"[\s-]*(×|x\b|times\b|fold\b)(?!\s*[\d(−])")
+_SCALES = {"k": 1e3, "thousand": 1e3, "M": 1e6, "million": 1e6}
+_SCALE = re.compile(rf"\s?({'|'.join(_SCALES)})(?![\w-])")
 _FACTOR = re.compile(r"([×÷]) (\d[\d,.]*)|(\d[\d,.]*)(?= ×)")
 
 
@@ -61,17 +65,36 @@ def _scaled_by(number: Quantity, factor: float) -> bool:
     return False
 
 
-def unit_fault(number: Quantity, following: str) -> str | None:
-    """What is wrong with the unit in the bound Markdown that follows a number, if anything."""
-    text = _as_read(following)
+def _stands_under(number: Quantity, own: Unit | None, heading: Unit) -> bool:
+    """A cell may hold more than its heading says, such as the size at which an error was found."""
+    is_share = own is None and isinstance(number.value, float) and not number.unit
+    return heading.kind == (own.kind if own else "percent" if is_share else None)
+
+
+def _scale_fault(number: Quantity, text: str) -> str | None:
+    """Words that make it a factor, or a thousand times itself."""
+    if number.unit not in ("", "×") and (factor := _AS_FACTOR.match(text)):
+        return f'this is in {number.unit}, but "{factor[1]}" follows it, as if it were a ratio'
+    scale = _SCALE.match(text)
+    if scale and number.label and not _scaled_by(number, 1 / _SCALES[scale[1]]):
+        return f'"{scale[1]}" follows it, so divide it by {_SCALES[scale[1]]:.0f}'
+    return None
+
+
+def unit_fault(number: Quantity, markdown: str, end: int) -> str | None:
+    """What is wrong with the unit of the number that ends there in the bound Markdown."""
+    text = _as_read(markdown[end : end + _REACH])
     if printed := number.printed[1]:
         again = read_unit(text)
         return again and f'this prints "{printed}" itself. Remove the "{again.typed}" after it'
     own = read_unit(number.unit)
-    if not (found := _typed_unit(text, own, not own and isinstance(number.value, float))):
-        return None
-    typed, rest = found
-    said = f'"{typed.typed}" follows it'
+    if found := _typed_unit(text, own, not own and isinstance(number.value, float)):
+        (typed, rest), where = found, "follows it"
+    elif (above := heading_unit(markdown, end)) and _stands_under(number, own, above):
+        typed, rest, where = above, "", "stands in its table's heading"
+    else:
+        return _scale_fault(number, text)
+    said = f'"{typed.typed}" {where}'
     if own is None:
         if typed.kind == "percent" and not _scaled_by(number, 100):
             if number.label or abs(number.value) < 1:
