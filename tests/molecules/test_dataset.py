@@ -42,6 +42,7 @@ def test_a_second_energy_needs_a_decision(tmp_path, rival):
 
 def test_other_energies_and_copies_need_none(tmp_path):
     others = {"free_energy": 1.5, "xtb_energy": 2.5, "homo_energy": 3.5, "energy_unit": "Eh"}
+    others |= {"ionization_energy": 4.5, "strain_energy": 5.5}
     rows = [{**row, **others, "total_energy": row["energy"]} for row in ROWS]
     assert_holds(load(tmp_path, rows), ROWS)
 

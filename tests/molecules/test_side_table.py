@@ -5,6 +5,7 @@ import pytest
 
 from headstart.errors import InputError
 from headstart.molecules.dataset import read_new_table
+from headstart.molecules.ids import find_rows
 from headstart.molecules.settings import DataSettings
 from headstart.units import KCAL_PER_EV, KCAL_PER_HARTREE
 from tests.molecules.helpers import (
@@ -100,7 +101,7 @@ def test_charges_baselines_costs_and_labels_become_columns(folder):
         assert (dataset.column("split", "")[0].as_py(), dataset.origins[0]) == ("test", "007")
     with pytest.raises(InputError, match=r'is not in hartree. Set \[baseline\] unit = "eV"'):
         dataset.unit_of("xtb", "hartree", "[baseline] unit")
-    assert dataset.find_rows(["a/003.xyz", "4", "b/005.xyz"]).tolist() == [3, 4, -1]
+    assert find_rows(dataset.molecules.ids, ["a/003.xyz", "4", "b/005.xyz"]).tolist() == [3, 4, -1]
 
 
 @pytest.mark.parametrize("header", ["energy (eV),note", "energy,unit"])

@@ -155,7 +155,8 @@ def _pairings(
         yield from ((key, numbered(count)) for key in id_keys)
     # Last, what many structures have in common: a lone file, a folder or a molecule's name.
     for key in keys(*path_keys, *_FOLDER_KEYS):
-        yield key, files
+        if len(counts) == 1:
+            yield key, files
         common = [*_FOLDER_KEYS, *[key] * (plain_name(key) in _ID_KEYS)]
         for name in filter(None, (find_column(own, each) for each in common)):
             yield key, texts(frames.columns[name])

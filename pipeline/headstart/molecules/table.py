@@ -2,7 +2,6 @@
 
 import math
 import re
-from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -11,10 +10,9 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from headstart.errors import InputError, listing
-from headstart.molecules.ids import find_rows
 from headstart.molecules.readers.names import require_column, unit_in
 from headstart.molecules.settings import DataSettings, DataSettingsError
-from headstart.molecules.structures import Floats, Indices, Mask, Molecules
+from headstart.molecules.structures import Floats, Mask, Molecules
 from headstart.tables.header import split_unit
 from headstart.units import KCAL_PER, read_unit
 
@@ -49,10 +47,6 @@ class MoleculeTable:
     @cached_property
     def row_of(self) -> dict[str, int]:
         return {name: row for row, name in enumerate(self.molecules.ids)}
-
-    def find_rows(self, names: Sequence[str]) -> Indices:
-        """For ids as a user's table may spell them: -1 where there is no such structure."""
-        return find_rows(self.molecules.ids, names)
 
     def refuse(self, faulty: Mask, problem: str, cure: str = "") -> None:
         """Raise if any structure is faulty, naming the first few."""

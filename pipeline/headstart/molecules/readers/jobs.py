@@ -29,7 +29,7 @@ _BARE_GEOMETRY = re.compile(
     r"|coord|xtbopt\.(?:log|coord))",
     re.IGNORECASE,
 )
-_HEAD = 2**18
+_HEAD = 2**16
 """Characters of a log within which its job states them."""
 
 

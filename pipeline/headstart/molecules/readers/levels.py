@@ -19,13 +19,11 @@ _ORCA_NEUTRAL = re.compile(
 
 
 def gaussian_level(job: str, route: str, method: str) -> str:
-    """Gaussian prints one name for the many spellings of a functional or a basis set."""
-    label = re.search(r"SCF Done: +E\((?:RO|R|U)?(\S+)\)", job)
-    name = label[1] if label and label[1] != "HF" else method
+    """Gaussian prints one name for the many spellings of a basis set."""
     basis = re.search(r"Standard basis: +(\S+)", job) or re.search(r"/([^\s=]+)(?!\S)", route)
     options = " ".join(_GAUSSIAN_MODIFIER.findall(route))
     words = {word for word in re.split(r"[\s(),=]+", options) if not word.startswith("EM")} - {""}
-    return " ".join([f"Gaussian {name}/{basis[1] if basis else 'GEN'}", *sorted(words)])
+    return " ".join([f"Gaussian {method}/{basis[1] if basis else 'GEN'}", *sorted(words)])
 
 
 def orca_level(text: str) -> str:

@@ -85,7 +85,7 @@ def _gaussian_energies(job: str) -> tuple[str, list[float]]:
             method, line = (route, None) if is_more else (method, _ON_HARTREE_FOCK.get(method))
         # A functional or a semiempirical method, unless a recipe such as G4 only starts with it.
         elif "/" in route or label[1].replace("-", "").upper() in route.replace("-", ""):
-            line = _DOUBLE_HYBRID if " E2(" in job else _SCF
+            method, line = label[1], _DOUBLE_HYBRID if " E2(" in job else _SCF
     found = [re.findall(line, step) for step in _ORIENTATION.split(job)] if line else []
     return method, [float(each[-1].replace("D", "E")) for each in found if each]
 

@@ -39,6 +39,7 @@ _NOT_A_REFERENCE = re.compile(
     r"free|gibbs|zero|zpv?e?|thermal|internal|homo|lumo|gap|orbital|fermi|excitation|kinetic"
     r"|nuclear|formation|atomi[sz]ation|binding|interaction|cohesive|relative|rel|per|atomic"
     r"|dispersion|disp|nl|solvation|correlation|error|std|time|seconds"
+    r"|ioni[sz]ation|reaction|activation|strain|adsorption|reorgani[sz]ation|exchange|xc|repulsion"
     r"|xtb|gxtb|gfn|gfnff|dftb|pm|am|mmff|uff|baseline|cheap"
 )
 _SPELLINGS = dict.fromkeys(("au", "AU", "A.U.", "H", "ha", "HA", "eh", "EH"), "hartree") | {
