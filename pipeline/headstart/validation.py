@@ -17,9 +17,10 @@ class Record(BaseModel):
     @classmethod
     def _refuse_unknown_keys(cls, values: Any) -> Any:
         if isinstance(values, Mapping):
+            known = cls.model_fields
             for key in values:
-                if key not in cls.model_fields:
-                    raise ValueError(f"unknown key {key!r}. {suggest(str(key), cls.model_fields)}")
+                if key not in known:
+                    raise ValueError(f"unknown key {key!r}. {suggest(str(key), known)}")
         return values
 
 

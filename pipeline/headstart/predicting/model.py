@@ -30,6 +30,7 @@ from headstart.training.learner import Learner
 from headstart.units import KCAL_PER_EV
 from headstart.validation import validated
 from headstart.workers.batches import BatchMap, in_this_process
+from headstart.workers.machine import kernels_kept_apart
 
 
 class TrainedModel:
@@ -138,7 +139,8 @@ class TrainedModel:
             assert molecules.electronic is not None
             unsolved = np.isnan(molecules.electronic[molecules.offsets[:-1], 0])
             table.refuse(unsolved, "no electronic structure, as GFN2-xTB fails", "Leave them out.")
-        return energy_kcal + self._learner.predict(molecules, charges)
+        with kernels_kept_apart():  # where training has compiled them
+            return energy_kcal + self._learner.predict(molecules, charges)
 
     def _baseline(self, table: MoleculeTable, batch_map: BatchMap) -> Baseline | None:
         if self._checked_baseline or (settings := self.usage.baseline) is None:

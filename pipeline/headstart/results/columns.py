@@ -84,7 +84,7 @@ SCHEMA = pa.schema(RUN_TYPES | STUDY_TYPES)
 
 def to_table(description: Description, runs: Sequence[Run]) -> pa.Table:
     rows = [
-        dict(run) | {name: json.dumps(getattr(run, name), sort_keys=True) for name in JSON_COLUMNS}
+        vars(run) | {name: json.dumps(getattr(run, name), sort_keys=True) for name in JSON_COLUMNS}
         for run in runs
     ]
     if description.test_set:

@@ -71,7 +71,7 @@ def write_results(path: Path, results: Results) -> None:
     try:
         # `model_copy` skips validation, so records are not trusted for their type alone.
         description = Description.model_validate(results.description.model_dump())
-        runs = sorted((Run.model_validate(dict(run)) for run in results.runs), key=lambda r: r.id)
+        runs = sorted((Run.model_validate(vars(run)) for run in results.runs), key=lambda r: r.id)
     except ValidationError as error:
         raise InvalidResultsError(path, problems(error)) from None
     if found := faults(results):

@@ -62,11 +62,11 @@ class Run(Record):
     """None for a model that has only one implementation."""
     device: Literal["cpu", "cuda"] = "cpu"
     processor: str | None = None
-    settings: Settings = {}
-    protocol: Settings = {}
-    details: Settings = {}
+    settings: Settings = Field(default_factory=dict)
+    protocol: Settings = Field(default_factory=dict)
+    details: Settings = Field(default_factory=dict)
     """What the fit chose or counted, such as a kernel width."""
-    versions: dict[str, str] = {}
+    versions: dict[str, str] = Field(default_factory=dict)
     revision: Count | None = None
     """Of its model."""
     method_revision: Count | None = None

@@ -17,6 +17,7 @@ def scale(values, *, factor):
 
 
 def test_each_variant_is_compiled_once_and_then_read_from_disk(monkeypatch, tmp_path):
+    numba.core.config.reload_config()  # or the first compilation would, undoing the next line
     monkeypatch.setattr(numba.config, "CACHE_DIR", str(tmp_path))
     scaled = compiler.kernel(fixed_shapes=True)(scale)
     saved = []

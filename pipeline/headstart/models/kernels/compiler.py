@@ -27,7 +27,7 @@ _KINDS = {torch.float32: ir.FloatType(), torch.float64: ir.DoubleType(), torch.i
 def kernel(*, fixed_shapes: bool) -> Callable[[Body], Body]:
     """Make a function written in the language of `vectors` callable on CPU tensors.
 
-    A tensor reaches the body as an `Buffer`, a float as a `Value`, and a list as a list of them.
+    A tensor reaches the body as a `Buffer`, a float as a `Value`, and a list as a list of them.
     Keyword arguments are constants, and the body is compiled for each choice of them. With
     `fixed_shapes`, so is every axis but the first, and tensors must be contiguous.
     """
