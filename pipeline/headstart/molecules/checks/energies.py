@@ -96,7 +96,8 @@ def _holds_other_numbers(table: MoleculeTable, name: str, stored: Floats) -> boo
         values = table.numbers(name, "")
     except InputError:
         return False
-    return bool((np.abs(values - stored) > 1e-9 * np.abs(stored)).any())
+    both = np.isfinite(values) & np.isfinite(stored)
+    return not np.allclose(values[both], stored[both], rtol=1e-9, atol=0)
 
 
 def _check_logs(table: MoleculeTable, stored: Floats) -> None:

@@ -149,7 +149,9 @@ def _says(table: MoleculeTable, name: str, is_plain: bool, words: re.Pattern[str
 
 def _differ(values: Floats, others: ArrayLike) -> Mask:
     """A missing value differs from nothing."""
-    return np.asarray(np.abs(np.subtract(values, others)) > _ROUNDING)
+    return np.asarray(
+        (values > np.add(others, _ROUNDING)) | (values < np.subtract(others, _ROUNDING))
+    )
 
 
 def _unmapped(table: MoleculeTable, name: str, meaning: str, cure: str) -> DataSettingsError:
