@@ -81,6 +81,7 @@ def erase_deviations(description, rows):
         (lambda d, rows: d["baseline"].update(name="g-xTB"), "stood on the baseline 'GFN2-xTB'"),
         (lambda d, rows: d["split"].update(pool=10**6), "add up to"),
         (lambda d, rows: d["split"].update(validation=1), "add up to"),
+        (lambda d, rows: d["split"].update(unseen_in_validation=5), "add up to"),
         (lambda d, rows: d["split"].update(pool=10), "larger than the pool"),
         (lambda d, rows: d["split"].update(unseen_by_element={"F": 10**4}), "by element"),
         (lambda d, rows: d["data"].update(max_atoms=4), "outside the range"),

@@ -12,7 +12,6 @@ from decimal import Decimal
 from itertools import pairwise, permutations
 
 from headstart.errors import listing
-from headstart.files import fingerprint
 from headstart.results.consistency import MAE_TOLERANCE
 from headstart.results.description import (
     MAIN,
@@ -222,10 +221,11 @@ def _in_data(description: Description) -> Iterator[str]:
 
 def _counts(structures: int, split: SplitInfo) -> Iterator[str]:
     dropped = split.too_large_for_pool + split.overlap_dropped + split.duplicates_dropped
-    unseen = split.unseen_element + split.unseen_charge_state
+    unseen = split.unseen_element + split.unseen_charge_state + split.unseen_in_validation
     placed = split.pool + split.validation + split.test + dropped + unseen
-    # A validation set from the user's column loses uncounted those that the pool cannot cover.
-    uncounted = structures if split.rule == "column" else len(split.baseline_failures)
+    # Format 1 does not count what the pool cannot cover of a validation set from the user's column.
+    may_lack_count = split.rule == "column" and not split.unseen_in_validation
+    uncounted = structures if may_lack_count else len(split.baseline_failures)
     if not structures - uncounted <= placed <= structures:
         yield f"the split's sets and exclusions add up to {placed:,} of {structures:,} structures"
     by_element = split.unseen_by_element.values()
@@ -245,8 +245,6 @@ def _in_test_set(test_set: TestSet, description: Description) -> Iterator[str]:
         yield f"the test set holds {listing(foreign)}, which the data does not"
     if not (split and data.public):  # private ids are numbers, each list with its own
         return
-    if split.test_fingerprint not in (None, fingerprint(test_set.ids)):
-        yield "the test set's ids do not give its fingerprint"
     if both := sorted({*split.excluded_ids, *split.baseline_failures} & {*test_set.ids}):
         yield f"the test set holds {listing(both)}, which the split says were left out"
     if split.rule == "origins" and (others := sorted({*test_set.origins} - {*split.test_origins})):
