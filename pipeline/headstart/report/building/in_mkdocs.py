@@ -1,5 +1,6 @@
 """MkDocs. The extension joins its plugins unasked, so that mkdocs.yml needs only one entry."""
 
+import re
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -8,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import click
-from mkdocs.plugins import BasePlugin
+from mkdocs.plugins import BasePlugin, CombinedEvent, event_priority
 from mkdocs.structure.files import File, Files
 from mkdocs.structure.pages import Page
 
@@ -18,6 +19,7 @@ from headstart.report.building.page import SitePage, Sources, relative
 from headstart.report.building.preview import Watcher, fault_list
 
 _PLUGIN = "headstart"
+_UNSEARCHED = re.compile(r"<figure [^<>]* data-search-exclude>.*?</figure>", re.DOTALL)
 _WATCHER = Watcher()  # outlives the configuration, which the preview reads anew for each build
 
 
@@ -25,10 +27,20 @@ class _Plugin(BasePlugin):  # type: ignore[no-untyped-call, type-arg]
     def __init__(self) -> None:
         self.faults: dict[Fault, str] = {}
         """Each with the source of its page."""
+        self._content = ""
 
-    def on_page_context(self, context: Any, /, *, page: Page, **_: Any) -> None:
-        if self.faults:  # on every page, as any of them may be the one that is open
-            page.content = fault_list(self.faults) + (page.content or "")
+    @event_priority(1)
+    def _before_search(self, context: Any, /, *, page: Page, **_: Any) -> None:
+        """It would parse every chart and table, only to leave them out."""
+        self._content = page.content or ""
+        page.content = _UNSEARCHED.sub("", self._content)
+
+    @event_priority(-1)
+    def _after_search(self, context: Any, /, *, page: Page, **_: Any) -> None:
+        # Faults go on every page, as any of them may be the one that is open.
+        page.content = (fault_list(self.faults) if self.faults else "") + self._content
+
+    on_page_context = CombinedEvent(_before_search, _after_search)
 
     def on_post_build(self, *, config: Any) -> None:
         if not config.site_url:

@@ -105,7 +105,10 @@ def _dashes(looks: tuple[Look, ...]) -> list[list[int]]:
 
 @lru_cache(maxsize=16)
 def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]:
-    """From the back to the front. They are slow to make, and most panels share them."""
+    """From the back to the front. They are slow to make, and most panels share them.
+
+    Altair would check a channel that is a plain dictionary against its whole schema.
+    """
 
     def by_series(values: list[Any], named: bool = legend) -> dict[str, Any]:
         return {
@@ -116,9 +119,9 @@ def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]
         }
 
     base = alt.Chart().encode(description="name:N")
-    series = base.encode(color=by_series([look.colour for look in looks]))
+    series = base.encode(color=alt.Color(**by_series([look.colour for look in looks])))
     points = series.encode(
-        shape=by_series([look.shape for look in looks]),
+        shape=alt.Shape(**by_series([look.shape for look in looks])),
         opacity=alt.Opacity("opacity:Q", scale=None),
         size=alt.Size("area:Q", scale=None),
         tooltip="tip:N",
@@ -130,7 +133,7 @@ def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]
         "dashed": guide.mark_line(strokeDash=[5, 4], **grey),
         "steps": guide.mark_line(interpolate="step-after", **grey),
         "line": series.mark_line(**line).encode(
-            strokeDash=by_series(_dashes(looks), named=False),
+            strokeDash=alt.StrokeDash(**by_series(_dashes(looks), named=False)),
             detail="stretch:N",
             order="order:Q",
         ),
@@ -147,7 +150,7 @@ def _layers(looks: tuple[Look, ...], pale: bool, legend: bool) -> dict[str, Any]
     return {part: each.transform_filter(f"datum.part == '{part}'") for part, each in layers.items()}
 
 
-def _plot(panel: Panel, looks: list[Look], legend: bool) -> Any:
+def _plot(panel: Panel, looks: list[Look], legend: bool, **properties: Any) -> Any:
     rows, margins = _rows(panel), layout.margins(panel)
     parts = {row["part"] for row in rows}
     layers = _layers(tuple(looks), any(dot.faint for dot in panel.dots), legend)
@@ -163,12 +166,16 @@ def _plot(panel: Panel, looks: list[Look], legend: bool) -> Any:
         encoding=encoding,
         width=margins.plot_size[0],
         height=margins.plot_size[1],
+        **properties,
     )
 
 
 def panel_chart(panel: Panel) -> Any:
     """Without its title and legend, which the page sets itself so that they can wrap."""
-    return _plot(panel, sorted({dot.look for dot in panel.dots}), legend=False).properties(
+    return _plot(
+        panel,
+        sorted({dot.look for dot in panel.dots}),
+        legend=False,
         padding=layout.margins(panel)._asdict(),
         autosize="none",
         background="transparent",
@@ -187,8 +194,11 @@ def altair_chart(chart: Chart) -> alt.ConcatChart:
     keys = [f"{_LINE_NAMES[guide.style]}: {guide.label}." for guide in chart.guides]
     keys += [f"Hollow marks: {chart.marked}."] * chart.has_marked
     panels = [
-        _plot(panel, chart.looks, legend=True).properties(
-            title=_title(panel.title, panel.note, layout.WIDTH - 20, 13)
+        _plot(
+            panel,
+            chart.looks,
+            legend=True,
+            title=_title(panel.title, panel.note, layout.WIDTH - 20, 13),
         )
         for panel in chart.panels
     ]
