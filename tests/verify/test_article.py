@@ -251,9 +251,11 @@ def test_only_our_own_tags_make_a_source(folder):
 
 @pytest.mark.parametrize("charset", ["iso-8859-1", "windows-1252", "utf-16", "gb18030"])
 def test_html_is_read_in_the_charset_that_it_declares(folder, charset):
-    page = f'<meta charset="{charset}"><p>Bjørn’s model reaches {M0.text}×.'
+    page = f'<meta charset="{charset}"><p>Bjørn’s model reaches {M0.text} (±).'
     (folder / "a.html").write_bytes(page.encode(charset.replace("iso-8859-1", "cp1252")))
-    assert faults("a.html", "--source", saved(folder, f"Bjørn's model reaches {A}×.", "s.md")) == []
+    assert (
+        faults("a.html", "--source", saved(folder, f"Bjørn's model reaches {A} (±).", "s.md")) == []
+    )
 
 
 def test_a_word_file_from_pandoc_is_a_copy(folder):
@@ -392,3 +394,41 @@ def test_without_a_source_nothing_is_tied(folder):
 def test_what_is_no_article_is_bad_input(folder, name, content):
     (folder / name).write_bytes(content)
     assert headstart("verify", name).exit_code == 2
+
+
+SECTIONS = """# Errors
+
+## From scratch
+
+The best error is {{ best_point("direct").mae }} kcal/mol.
+
+## With a head start
+
+### In short
+
+It is {{ best_point("delta").mae }} kcal/mol, and not higher.
+"""
+
+
+@pytest.mark.parametrize(
+    ("pattern", "replacement", "expected"),
+    [
+        ("<h3>In short</h3>", "", ""),
+        ("<h[23]>.*?</h[23]>", "", ""),
+        ("<h2>With.*</h3>", "", 'stands under "From scratch" here, but under "In short"'),
+        (" not ", " <s>not</s> ", NEW),
+        (" not ", ' <span style="display: none">not</span> ', NEW),
+        (" not ", " <del>never</del> not ", ""),
+    ],
+)
+def test_true_words_make_no_false_statement(folder, pattern, replacement, expected):
+    (folder / "site/index.md").write_text(SECTIONS)
+    copy = re.sub(pattern, replacement, markdown(bind(SECTIONS, INDEX).markdown), flags=re.DOTALL)
+    told = messages(saved(folder, copy, "copy.html"))
+    assert expected in told if expected else not told
+
+
+def test_a_word_that_is_struck_out_in_a_word_file_is_gone(folder):
+    saved(folder, HTML.replace("start helps", "start <del>helps</del>"), "copy.html")
+    program(require_program("pandoc"), "copy.html", "-o", "copy.docx")
+    assert '"The head start' in messages("copy.docx")

@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
 
@@ -40,7 +40,7 @@ class Change:
     """None if it is new."""
     new: str | None
     """None if it is gone."""
-    only_times: bool = False
+    only_times: bool = field(default=False, kw_only=True)
     """The run took another time and is otherwise the same, as when a study is run again."""
 
     def __str__(self) -> str:
@@ -152,7 +152,9 @@ def _run_changes(old: Results, new: Results) -> Iterator[Change]:
         if was.mae and now.mae and was.mae != now.mae:
             detail = f", {now.mae / was.mae - 1:+.2%}{detail}"
         only_times = was.mae == now.mae and all(name.endswith("_seconds") for name in others)
-        yield Change("runs", str(run), _outcome(was), f"{_outcome(now)}{detail}", only_times)
+        yield Change(
+            "runs", str(run), _outcome(was), f"{_outcome(now)}{detail}", only_times=only_times
+        )
 
 
 def _outcome(run: Run | str | None) -> str | None:

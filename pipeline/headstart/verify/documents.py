@@ -21,7 +21,10 @@ _BLOCKS = {
     *("summary", "table"),
 }
 _SEPARATORS = {"td": " | ", "th": " | ", "br": "\n"}
-_UNSEEN = {"head", "title", "nav", "script", "style", "svg", "template"}
+_UNSEEN = {"head", "title", "nav", "script", "style", "svg", "template", "del", "s", "strike"}
+_UNSEEN_STYLE = re.compile(
+    r"display\s*:\s*none|visibility\s*:\s*hidden|line-through", re.IGNORECASE
+)
 _UNSEEN_CLASSES = {"headerlink", "hs-download", "hs-unseen", "katex-html"}
 _FIGURE_LABEL = re.compile(r"(?<=\n\n) ?(?:(?:Figure|Fig\.|Table)\s\d+[.:]|Table:|:)\s")
 INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
@@ -118,7 +121,8 @@ def read_html(root: Tag) -> Reading:
 def _is_unseen(element: Tag) -> bool:
     is_footnote_mark = element.name == "a" and str(element.get("href")).startswith("#fn")
     is_control = not _UNSEEN_CLASSES.isdisjoint(element.get_attribute_list("class"))
-    return element.name in _UNSEEN or element.has_attr("hidden") or is_footnote_mark or is_control
+    is_hidden = element.has_attr("hidden") or bool(_UNSEEN_STYLE.search(str(element.get("style"))))
+    return element.name in _UNSEEN or is_hidden or is_footnote_mark or is_control
 
 
 def _in_cell(element: Tag) -> bool:

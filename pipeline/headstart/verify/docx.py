@@ -15,6 +15,7 @@ _ELEMENTS = {"tbl": "table", "tr": "tr", "tc": "td", "oMath": "math"}
 _ELEMENTS |= {"footnote": "aside", "endnote": "aside"}
 _SPACES = {"tab": " ", "br": "<br>", "noBreakHyphen": "-"}
 _DELETED = ("del", "moveFrom", "Fallback")
+_STRUCK, _OFF = ("strike", "dstrike", "vanish"), ("0", "false", "off")
 _PARTS = ("word/document.xml", "word/footnotes.xml", "word/endnotes.xml", "docProps/core.xml")
 
 
@@ -54,6 +55,9 @@ def _styled(element: Element, name: str) -> str:
         style = _value(element, "pPr", "pStyle")
         return f"h{style[-1]}" if style[:-1] == "Heading" else "p"
     if element.tag == f"{_W}r":
+        marks = (element.find(f"{_W}rPr/{_W}{mark}") for mark in _STRUCK)
+        if any(mark is not None and mark.get(f"{_W}val") not in _OFF for mark in marks):
+            return "del"
         return "sup" if _value(element, "rPr", "vertAlign") == "superscript" else ""
     return "mi" if name == "r" else ""
 

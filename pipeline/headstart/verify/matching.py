@@ -2,7 +2,7 @@
 
 import re
 from bisect import bisect_left, bisect_right
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -136,6 +136,8 @@ def misplaced(
         if span not in in_order and not may_repeat:
             yield Stranger(span, "is out of the source's order")
 
+    yield from _under_another_heading(body, source, headings)
+
     names = _Names(models)
     subjects, last = dict(_subjects(source, names)), list[str]()
     for span, known in body:
@@ -145,6 +147,30 @@ def misplaced(
             yield Stranger(span, f"follows {here} here, but {' and '.join(due)} in the source")
         if not (known and known.in_figure):
             last += names.among(copy.tokens[span.start : span.stop])
+
+
+def _under_another_heading(
+    body: Sequence[Found], source: Sequence[Sentence], headings: Collection[int]
+) -> Iterator[Stranger]:
+    """Where a heading is left out, its results fall to the section before it."""
+    above: dict[Sentence, list[Sentence]] = {}
+    chain: list[Sentence] = []
+    for sentence in source:
+        if sentence.heading:
+            chain = [*(each for each in chain if each.heading < sentence.heading), sentence]
+        above[sentence] = chain
+    last = None
+    for span, known in body:
+        if known is None:
+            # A new heading is its author's to accept. In plain text any sentence may be one.
+            last = None if span.start in headings or not headings else last
+        elif known.heading:
+            last = known
+        elif last and known.states_result and known.rank != ASIDE:
+            own = above[known]
+            if own and last not in own and last.rank < own[-1].rank:
+                told = f'stands under "{last.text}" here, but under "{own[-1].text}" in the source'
+                yield Stranger(span, told)
 
 
 def _rising(ranks: Sequence[int]) -> Iterator[int]:

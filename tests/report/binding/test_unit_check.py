@@ -101,6 +101,7 @@ def test_both_ends_of_a_range_are_checked_and_the_cure_works():
         "{{ low }}\n\nHours later",
         "* {{ low }}\n* Hours",
         "| {{ low }} | eV |",
+        "{{ low / 1 }} times chemical accuracy",
         "{{ size(1000) / 1000 }}k molecules, {{ high / low }}× lower, {{ low }} × {{ high }}",
         "{{ low * 4.184 }} kJ/mol, {{ low / 23.06 }} eV, {{ 60 * time }} min",
         "{{ (100 * (1 - low / high)) | round }}% and {{ ((low / high) | percent).value }}%",

@@ -73,7 +73,8 @@ def _stands_under(number: Quantity, own: Unit | None, heading: Unit) -> bool:
 
 def _scale_fault(number: Quantity, text: str) -> str | None:
     """Words that make it a factor, or a thousand times itself."""
-    if number.unit not in ("", "×") and (factor := _AS_FACTOR.match(text)):
+    is_divided = number.working and "÷" in number.working.text  # perhaps by a typed threshold
+    if number.unit not in ("", "×") and not is_divided and (factor := _AS_FACTOR.match(text)):
         return f'this is in {number.unit}, but "{factor[1]}" follows it, as if it were a ratio'
     scale = _SCALE.match(text)
     if scale and number.label and not _scaled_by(number, 1 / _SCALES[scale[1]]):
