@@ -126,7 +126,7 @@ def coverage(seeds, noises):
 
 def test_two_seeds_at_several_sizes_give_a_usable_interval():
     random = np.random.default_rng(6)
-    studies = [curves(random, (2,) * 6, [FLAT]) for _ in range(40)]
+    studies = [curves(random, (2,) * 6, [FLAT]) for _ in range(400)]
     alone = [PointIndex(imported(*index.results.runs[:2])) for index in studies]
 
     def width(indices):
