@@ -315,3 +315,8 @@ def test_any_grouping_reads_back(hundredths, marks):
 @given(st.floats(allow_nan=False, allow_infinity=False))
 def test_any_float_reads_back(value):
     assert readings(repr(value), typed=True) == {value}
+
+
+def test_a_row_of_values_is_not_shown_as_the_headings(saved):
+    with pytest.raises(InputError, match=r"Its headings are 'summary', 'config'\."):
+        read_table(saved(",summary,config\n0,a,b\n"), ["model"])

@@ -60,7 +60,11 @@ class Wanted:
 def find_header(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sheet, list[Row]]:
     """The sheet that has the table, and its rows down to the header."""
     found, faults, guessed = [], [], []
-    nearest: tuple[int, list[str], Sequence[Sequence[str]]] = (-1, [], wanted.needed)
+    nearest: tuple[tuple[int, int], list[str], Sequence[Sequence[str]]] = (
+        (-1, 0),
+        [],
+        wanted.needed,
+    )
     for each in _chosen(path, read_sheets(path), sheet):
         top, failed = [], []
         for number, row in enumerate(islice(each.rows, HEADER_WITHIN_ROWS)):
@@ -74,8 +78,9 @@ def find_header(path: Path, wanted: Wanted, sheet: str | None) -> tuple[Sheet, l
                 found.append((each, top))
                 faults += failed  # a title or a heading may have stated a unit
                 break
-            if headings and (len(present), len(headings)) > (nearest[0], len(nearest[1])):
-                nearest = (len(present), headings, missing)
+            likeness = (len(present), sum(not is_numeral(text) for text in headings))
+            if headings and likeness > nearest[0]:
+                nearest = (likeness, headings, missing)
         else:
             if wanted.any_headings and not failed and (rows := _down_to_numbers(top)):
                 guessed.append((replace(each, rows=chain(top[len(rows) :], each.rows)), rows))

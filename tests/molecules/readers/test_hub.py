@@ -12,7 +12,7 @@ from huggingface_hub import constants
 
 from headstart.errors import InputError
 from headstart.molecules.checks import limits
-from tests.molecules.helpers import load, load_file, qm9_rows, write_parquet
+from tests.molecules.helpers import load, load_file, qm9_rows, write_parquet, xyz_text
 
 ROWS = qm9_rows(12)
 COMMIT = "c0" * 20
@@ -132,3 +132,8 @@ def test_a_data_set_past_the_limit_is_not_downloaded(tmp_path, hub, monkeypatch)
     with pytest.raises(InputError, match="more than the limit"):
         load_file(tmp_path, "hf://datasets/lab/small")
     assert not any("/resolve/" in path for path in hub.asked)
+
+
+def test_the_files_that_state_a_charge_are_fetched_too(tmp_path, hub):
+    hub.files = {"a/m.xyz": xyz_text(ROWS[:1]).encode(), "a/.CHRG": b"2"}
+    assert load_file(tmp_path, "hf://datasets/lab/small").molecules.charge.tolist() == [2]

@@ -64,7 +64,8 @@ def read_gaussian(text: str) -> Log:
     if len(hartrees) > len(steps):  # ASE drops a step that repeats the one before
         hartrees = [hartree for hartree, _ in groupby(hartrees)]
     if not hartrees or len(hartrees) != len(steps):
-        problem = f"an energy from Gaussian's {method[:40]}, which headstart does not read"
+        named = method[:40] or "unstated method"
+        problem = f"an energy from Gaussian's {named}, which headstart does not read"
         return Log(first, images, problem=problem)
     # Opt Freq is two jobs, and the second repeats the energy.
     for _, later in map(_gaussian_energies, jobs[1:]):
