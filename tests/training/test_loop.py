@@ -2,7 +2,6 @@ import pickle
 import subprocess
 import sys
 import time
-from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -70,14 +69,17 @@ def test_each_validation_is_recorded(examples):
     assert min(outcome.history_mae) == outcome.validation_mae
 
 
-def test_a_checkpoint_without_a_history_resumes(examples, tmp_path):
-    checkpoint = Checkpoint(tmp_path / "c.pt")
-    with pytest.raises(KeyboardInterrupt):
-        build().fit(*examples, checkpoint=StopAtStep(checkpoint.path, 4))
-    checkpoint.save({key: value for key, value in checkpoint.load().items() if key != "history"})
-    whole = build().fit(*examples)
-    expected = replace(whole, history_steps=(6, 9), history_mae=whole.history_mae[1:])
-    assert build().fit(*examples, checkpoint=checkpoint) == expected
+def test_the_default_dtype_of_the_process_changes_no_result(examples):
+    """A calculator that ran in the same worker may have set it."""
+    expected = build().fit(*examples)
+    torch.set_default_dtype(torch.float64)
+    try:
+        learner = build()
+        assert learner.fit(*examples) == expected
+        assert np.isfinite(learner.predict(examples[1].molecules)).all()
+        assert torch.get_default_dtype() == torch.float64
+    finally:
+        torch.set_default_dtype(torch.float32)
 
 
 @pytest.mark.parametrize("model", ["spookynet", "mpnn"])

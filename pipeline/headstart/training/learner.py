@@ -34,6 +34,17 @@ def one_thread() -> Iterator[None]:
         torch.set_num_threads(threads)
 
 
+@contextmanager
+def _in_float32() -> Iterator[None]:
+    """Whatever default a calculator in the same process, or a notebook, has set."""
+    theirs = torch.get_default_dtype()
+    torch.set_default_dtype(torch.float32)
+    try:
+        yield
+    finally:
+        torch.set_default_dtype(theirs)
+
+
 @dataclass
 class Learner:
     """A model, and the factor from its output to kcal/mol."""
@@ -47,7 +58,8 @@ class Learner:
         kind = model_class(recipe.model)
         settings = kind.Settings.model_validate(recipe.settings)
         torch.manual_seed(recipe.seed)
-        return cls(recipe, kind(settings, elements, fast=recipe.fast))
+        with _in_float32():
+            return cls(recipe, kind(settings, elements, fast=recipe.fast))
 
     def fit(
         self,
@@ -59,7 +71,7 @@ class Learner:
         """A regressor has no epochs, and so no outcome."""
         recipe = self.recipe
         torch.manual_seed(recipe.seed)
-        with one_thread():
+        with one_thread(), _in_float32():
             if isinstance(self.model, Regressor):
                 self.model.fit(training, validation)
                 return None
@@ -73,7 +85,7 @@ class Learner:
     def predict(self, molecules: Molecules, charges: Floats | None = None) -> Floats:
         """The target of each molecule, in kcal/mol."""
         refuse_unseen_elements(molecules, self.model.elements)
-        with one_thread():
+        with one_thread(), _in_float32():
             if isinstance(self.model, Regressor):
                 return self.model.predict(molecules, charges)
             assert isinstance(self.model, Network)
@@ -96,7 +108,8 @@ class Learner:
         if model.revision != state["revision"]:
             raise InputError(f"{learner.recipe.model} has changed since this run; train it again.")
         if isinstance(model, Regressor):
-            model.restore(state["weights"])
+            with _in_float32():
+                model.restore(state["weights"])
         else:
             model.load_state_dict(state["weights"])
         learner.scale_kcal = state["scale_kcal"]

@@ -120,7 +120,7 @@ def train(
     history: dict[int, float] = {}
     if checkpoint and (state := checkpoint.load()):
         best = _resume(trainer, meter, state)
-        history = state.get("history", {})  # the first release's checkpoints have none
+        history = state["history"]
     while optimiser.steps < total and best.validations_since < protocol.patience:
         trainer.step()
         if optimiser.steps in validation_steps:
