@@ -25,6 +25,7 @@ from tests.studies import assert_same_errors, headstart, write_study
 from tests.study.small import CONTROL, run, small_study
 
 GFN1 = '[baselines.gfn1]\nmethod = "gfn1-xtb"\n'
+CHEAP = 'method = "column"\ncolumn = "cheap"\n'
 ALL = ("direct", "delta", "gfn1")
 CALCULATOR = """
 import os
@@ -36,6 +37,7 @@ class Own(TBLite):
     '''Synthetic: GFN2-xTB, with a weight and a constant for each oxygen atom.'''
 
     def __init__(self, weights):
+        print("loading")
         super().__init__(verbosity=0)
         self.weight = float(Path(weights).read_text())
 
@@ -61,6 +63,7 @@ def set_constant(tmp_path, monkeypatch):
 
     def set_constant(value):
         (code / "own_constants.py").write_text(f"SHIFT = {value}")
+        monkeypatch.setenv("EDITED", str(value))  # so that no worker is left with the old code
         for module in ("own_calculator", "own_constants"):
             sys.modules.pop(module, None)
         _calculator.cache_clear()
@@ -187,9 +190,10 @@ def test_a_late_failure_cannot_change_what_finished_runs_used(
 
     own_study(study.parent, "[baselines.own]", targets=("direct", "delta", "own"))
     count = (formulas == failing).sum()
-    assert f"Own fails on {count} of the structures which finished runs used" in run(
-        study, status=2
-    )
+    message = run(study, status=2)
+    assert f"Own fails on {count} of the structures which finished runs used" in message
+    assert "(RuntimeError: no luck)" in message
+    run(study, "--replace-stale", "--only", "pair/direct")  # which that baseline is no bar to
     after = read_results(study.with_name("results.parquet"))
     assert (after.runs, after.description.test_set) == (before.runs, before.description.test_set)
 
@@ -246,3 +250,71 @@ def test_esorf_pays_for_the_calculation_that_it_reads_once(tmp_path):
     assert predicted_kcal == pytest.approx(
         prepared.dataset.energy_kcal[prepared.dataset.row_of[test.id]], abs=10
     )
+
+
+def column_study(folder, extra, **changes):
+    """Its column `cheap` is synthetic."""
+    study = write_study(folder, **{"models": ("pair",), "epochs": 1, "extra": extra} | changes)
+    data = pd.read_parquet(folder / "molecules.parquet")
+    if "cheap" not in data:
+        data = data.assign(cheap=data.energy * 0.999, seconds=2.0)
+        data.to_parquet(folder / "molecules.parquet")
+    return study, data
+
+
+def test_stating_a_columns_times_later_trains_nothing(plugin, tmp_path):
+    study, data = column_study(tmp_path, f"[baseline]\n{CHEAP}")
+    before = run(study)
+    study.write_text(study.read_text() + 'cpu_seconds_column = "seconds"\n')
+    for timed in (run(study), run(study, "--restore-models")):
+        assert [row.key for row in timed.runs] == [row.key for row in before.runs]
+        assert {row.baseline_cpu_seconds for row in timed.runs} == {2.0 * 60}
+
+    data.loc[0, "cheap"] += 1e-3
+    data.to_parquet(tmp_path / "molecules.parquet")
+    assert "the baseline changed: pair/delta/40/0" in run(study, status=2)
+
+
+def test_the_source_of_charges_stays_while_rows_need_it(plugin, tmp_path):
+    run(column_study(tmp_path, f"[baseline]\n{CHEAP}", models=("sorf",), targets=("delta",))[0])
+    study, _ = column_study(tmp_path, f"[baseline]\n{CHEAP}", targets=("delta",))
+    assert run(study).description.baseline.charges == "GFN2-xTB"
+    assert run(study, "--prune").description.baseline.charges is None
+
+
+def test_a_baseline_that_fails_where_the_old_one_did_not_is_another(
+    plugin, tmp_path, set_constant, monkeypatch
+):
+    study = write_study(tmp_path / "study", models=("pair",), targets=("delta",), epochs=1)
+    before = run(study)
+    first = int(before.description.test_set.ids[0]) - 1
+    numbers = pd.read_parquet(study.with_name("molecules.parquet")).numbers[first]
+    monkeypatch.setenv("FAILING_FORMULA", Atoms(numbers).get_chemical_formula())
+    own_study(study.parent, targets=("delta",), epochs=1)
+    assert "the baseline now fails on" in run(study, status=2)
+    assert read_results(study.with_name("results.parquet")) == before
+
+
+def test_a_draw_does_not_depend_on_which_runs_were_asked_for(plugin, tmp_path):
+    """A baseline of the small size fails under seed 1, on a structure of seed 0's large draw."""
+    extra = f'[baselines.cheap]\n{CHEAP}[models.few]\nbase = "pair"\nsizes = [20]\n'
+    extra += '[models.pair]\ntargets = ["direct"]\n'
+    grid = {"targets": ("direct", "cheap"), "sizes": (20, 100), "seeds": (0, 1)}
+    study, data = column_study(tmp_path, extra, models=("pair", "few"), **grid)
+    prepared = prepare(read_study(study), tmp_path / ".headstart", in_this_process)
+    draws = Draws(prepared.dataset, prepared.split, ())
+    failing = min({*draws.draw(1, 20)} & {*draws.draw(0, 100)[20:]})
+    data.loc[failing, "cheap"] = None
+    data.to_parquet(tmp_path / "molecules.parquet")
+
+    said = headstart("run", study, "--only", "pair/direct/100/0").output
+    assert f"cheap failed: 1 more. {data.id[failing]} (its column has no finite value)" in said
+    assert len(run(study, "--only", "few/cheap/20/1").finished) == 2
+
+
+def test_tables_that_the_grid_leaves_out_are_named(plugin, tmp_path):
+    study = write_study(tmp_path, models=("pair",), extra=GFN1 + '[models.wide]\nbase = "pair"\n')
+    said = headstart("run", study, "--only", "pair/direct").output
+    assert "[grid] does not list them: [baselines.gfn1], [models.wide]." in said
+    write_study(tmp_path, models=("pair",), targets=ALL, extra="[baselines.gfn1]\n")
+    assert "[baselines.gfn1] needs a `method`" in run(study, status=2)

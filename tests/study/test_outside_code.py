@@ -71,8 +71,12 @@ def test_predictions_for_another_draw_are_refused(plugin, tmp_path):
     bare, named = ["id", "prediction"], ["id", "prediction", "draw"]
     for other in ("mine/delta/40/1", "mine/direct/40/0"):
         assert "seem to be predictions for delta-40-0" in score(other, bare, 2)
-        assert "`draw` says delta-40-0" in score(other, named, 2)
+        assert "`draw` says delta-40-0-" in score(other, named, 2)
     assert "Did you mean 'delta'" in score("mine/delat/40", bare, 2)
     assert not [row for row in read_results(tmp_path / "results.parquet").runs if row.imported]
     for columns in (bare, named):
         assert "0.1 kcal/mol" in score("mine/delta/40/0", columns, 0)
+
+    study.write_text(study.read_text() + '[baseline]\nmethod = "gfn1-xtb"\n')
+    run(study, "--replace-stale", "--only", "sorf/delta/40/0")
+    assert "changed since the export" in score("mine/delta/40/0", named, 2)

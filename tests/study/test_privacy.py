@@ -1,6 +1,8 @@
 """Unless the data is public, the results file names no molecule, file or user."""
 
 import math
+import re
+from collections import Counter
 
 import pandas as pd
 import pyarrow.parquet as pq
@@ -27,7 +29,7 @@ method = "column"
 column = "cheap"
 
 [split]
-test_origins = ["{MARK}-held-out", "{MARK}-large"]
+test_origins = ["{MARK}-large", "{MARK}-held-out"]
 validation = 20
 
 [grid]
@@ -79,7 +81,7 @@ def test_nothing_is_named_until_the_data_is_public_and_again_afterwards(study):
         None,
         (),
     )
-    assert {*described.test_set.origins} == {"1", "2"}
+    assert Counter(described.test_set.origins) == {"1": 10, "2": 19}  # as the study lists them
     assert len(described.reactions) == len(described.split.excluded_ids) == 1
     assert (len(described.split.smiles_mismatches), described.split.test) == (1, 29)
 
@@ -110,3 +112,29 @@ def test_a_drawing_has_the_molecules_atoms_and_bonds():
         assert math.dist(drawing.atoms[one][1:], drawing.atoms[other][1:]) == pytest.approx(
             1, abs=0.02
         )
+
+
+def test_structures_that_are_named_by_their_paths_may_move(study):
+    folder = study.with_name(f"{MARK}-folder")
+    for path in folder.iterdir():
+        part = pd.read_parquet(path).drop(columns="id").assign(origin=path.stem)
+        part.assign(cheap=part.energy * 0.999).to_parquet(path)
+    text = re.sub(r"exclude = .*\nreactions = .*", "public = true", STUDY)
+    study.write_text(text.replace(', "trouble"', ""))
+    before = run(study)
+
+    def move(name):
+        [path] = folder.glob("*large.parquet")
+        return path.rename(path.with_name(f"{MARK}-{name}-large.parquet"))
+
+    move("j")
+    moved = run(study)
+    assert moved.runs == before.runs
+    assert f"{MARK}-j-large.parquet#1" in moved.description.test_set.ids
+
+    path = move("k")
+    part = pd.read_parquet(path)
+    part.assign(cheap=part.cheap.mask(part.index == 0)).to_parquet(path)
+    assert run(study, "--replace-stale").description.split.baseline_failures == (f"{path.name}#1",)
+    move("j")
+    assert f"no longer has the name '{path.name}#1'" in run(study, status=2)

@@ -79,6 +79,8 @@ def test_another_split_makes_every_run_stale(copy):
 def test_runs_that_left_the_grid_stay_until_pruned(finished, copy):
     small_study(copy.parent, models=("pair",))
     assert run(copy).runs == finished[1].runs
+    said = headstart("run", copy, "--prune", "--dry-run").output
+    assert "would set aside: sorf/delta/40/0, sorf/direct/40/0." in said
     pruned = run(copy, "--prune")
     assert pruned.runs == finished[1].runs[:3]
     assert [model.id for model in pruned.description.models] == ["pair"]
@@ -247,6 +249,15 @@ def test_a_configuration_is_a_curve_of_its_own(finished, copy):
     small_study(copy.parent)
     assert row in run(copy).runs
     assert run(copy, "--prune").runs == finished[1].runs
+
+
+def test_a_configuration_replaces_a_setting_of_its_bases_deviation(copy):
+    wide = '[models.wide]\nbase = "sorf"\nsettings = { features = 512 }\ntargets = ["direct"]\n'
+    small_study(copy.parent, models=(*MODELS, "wide"), extra=CONTROL + wide)
+    results = run(copy)
+    assert results.runs[-1].settings["features"] == 512
+    assert results.description.models[-1].deviation.settings == {"dimensions": 32}
+    headstart("verify", "--results", copy.with_name("results.parquet"), "--complete")
 
 
 def test_commands_find_the_study_from_a_subfolder(finished, tmp_path, monkeypatch):

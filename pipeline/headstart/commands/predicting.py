@@ -1,5 +1,7 @@
 """The commands that use a trained model."""
 
+import sys
+from contextlib import redirect_stdout
 from pathlib import Path
 
 import click
@@ -43,7 +45,8 @@ def predict(
 
     MODEL is a saved model, or a run: MODEL/TARGET/SIZE[/SEED[/CONTROL]], such as mpnn/delta/1000.
     """
-    with working(workers) as display:
+    # A calculator is also built in this process, and many print while they load.
+    with working(workers) as display, redirect_stdout(sys.stderr):
         trained = load_model(model, results, trust_calculator=trust_calculator)
 
         from headstart.predicting.files import predicted_csv

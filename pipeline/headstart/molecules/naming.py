@@ -22,13 +22,13 @@ def names_of_ids(dataset: DataSet, ids: Iterable[str]) -> tuple[str, ...]:
 
 
 def rows_named(dataset: DataSet, names: Iterable[str], *, public: bool) -> Indices:
-    """The way back, from a file that was or was not `public`."""
+    """The way back, from a file that was or was not `public`. Raises KeyError for a lost name."""
     names = list(names)
     if not public:
         return np.array([int(name) - 1 for name in names], dtype=np.int64)
     row_of = dataset.row_of
     if not all(name in row_of for name in names):  # the same data, since named by its paths
-        row_of = {name: row for row, name in enumerate(dataset.fingerprint_ids)}
+        row_of = {name: row for row, name in enumerate(dataset.fingerprint_ids)} | row_of
     return np.array([row_of[name] for name in names], dtype=np.int64)
 
 

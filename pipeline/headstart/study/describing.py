@@ -1,6 +1,6 @@
 """The full description of a study that is being run: its file, plus what the data showed."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 from ase.data import chemical_symbols
@@ -47,7 +47,7 @@ def describe_fully(
         "baseline": baselines.pop(DELTA),
         "baselines": baselines,
         "split": describe_split(prepared, draws),
-        "test_set": _test_set(draws, errors),
+        "test_set": _test_set(draws, study.split.test_origins, errors),
         "reactions": _reactions(prepared, draws),
         "protocol": study.protocol.model_dump(),
         "models": [_model(prepared, model) for model in trained],
@@ -191,8 +191,13 @@ def _example(prepared: PreparedStudy, draws: Draws, target: Target) -> WorkedExa
     )
 
 
-def _test_set(draws: Draws, baseline_errors: dict[Target, Floats]) -> TestSet:
+def _test_set(
+    draws: Draws, test_origins: Sequence[str], baseline_errors: dict[Target, Floats]
+) -> TestSet:
     dataset, rows = draws.dataset, draws.test
+    # So that the authors can tell which is which: as they list them, or else as the data has them.
+    known = list(dict.fromkeys([*test_origins, *dataset.origins.tolist()]))
+    origin_names = dict(zip(known, group_names(known, public=dataset.settings.public), strict=True))
     test = dataset.molecules.take(rows)
     symbols = np.array([chemical_symbols[number] for number in test.elements])
     numbered: dict[int, int] = {}
@@ -200,7 +205,7 @@ def _test_set(draws: Draws, baseline_errors: dict[Target, Floats]) -> TestSet:
         ids=names_of(dataset, rows),
         atoms=test.sizes.tolist(),
         heavy_atoms=test.heavy_atoms.tolist(),
-        origins=group_names(dataset.origins[rows].tolist(), public=dataset.settings.public),
+        origins=[origin_names[origin] for origin in dataset.origins[rows]],
         molecules=[
             numbered.setdefault(each, len(numbered)) for each in dataset.identity[rows].tolist()
         ],

@@ -17,7 +17,7 @@ from headstart.study.job import time_briefly
 from headstart.study.planning import RunPlan, sizes_by_seed
 from headstart.study.prepared import PreparedStudy
 from headstart.study.recording import ResultsFile
-from headstart.study.settling import draw_sizes
+from headstart.study.settling import draw_sizes, with_deciding_runs
 from headstart.study.stale_recipes import describe_stale
 from headstart.workers.batches import Crash
 from headstart.workers.progress import Display, duration
@@ -79,7 +79,7 @@ def _baseline_seconds(
         sample = np.random.default_rng(0).permutation(rows)[:BASELINE_SAMPLE]
         return prepared.dataset.molecules.take(rows), prepared.dataset.molecules.take(sample)
 
-    total, runs = 0.0, [plan.id for plan in plans]
+    total, runs = 0.0, with_deciding_runs(prepared, [plan.id for plan in plans])
     for target, baseline in prepared.baselines.items():
         needed, sample = needed_and_sample(draw_sizes(prepared, target, runs))
         if uncached := baseline.missing(needed):

@@ -7,7 +7,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from headstart.errors import InputError
-from headstart.files import atomic_write
+from headstart.files import atomic_write, fingerprint
 from headstart.molecules.structures import Indices
 from headstart.results.description import DIRECT, MAIN, RunId
 from headstart.study.planning import sizes_by_seed
@@ -18,6 +18,12 @@ from headstart.study.settling import Settled
 
 def draw_name(run: RunId) -> str:
     return f"{run.target}-{run.train_size}-{run.seed}"
+
+
+def draw_stamp(data: RunData) -> str:
+    """Its name, and a hash that changes with its molecules, its energies or its baseline."""
+    mean_kcal = round(float(data.training.unfitted_kcal.mean()), 2)
+    return f"{draw_name(data.run)}-{fingerprint(data.draw, mean_kcal)[:6]}"
 
 
 def settle_draws(file: ResultsFile) -> tuple[Settled, list[RunId]]:
@@ -83,7 +89,7 @@ def _target_table(data: RunData) -> pa.Table:
                 "target_kcal": pa.nulls(len(each.molecules), pa.float64())
                 if name == "test"
                 else each.targets_kcal(fit),
-                "draw": [draw_name(data.run)] * len(each.molecules),
+                "draw": [draw_stamp(data)] * len(each.molecules),
             }
         )
         for name, each in sets.items()

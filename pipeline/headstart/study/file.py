@@ -74,12 +74,17 @@ class ModelSpec(Record):
     def over(self, base: Self) -> Self:
         """This configuration, with what it inherits: how its base is built and trained."""
         inherited = base.model_dump(include={"path", "ignore_charge_and_spin"})
-        deviation = self.deviation or base.deviation
-        if self.deviation and base.deviation:
+        theirs = base.deviation
+        if theirs and theirs.settings.keys() & self.settings.keys():
+            left = {key: each for key, each in theirs.settings.items() if key not in self.settings}
+            theirs = theirs.model_copy(update={"settings": left})
+            theirs = theirs if theirs.settings or theirs.protocol else None
+        deviation = self.deviation or theirs
+        if self.deviation and theirs:
             deviation = Deviation(
-                reason=f"{base.deviation.reason} {self.deviation.reason}",
-                protocol=base.deviation.protocol | self.deviation.protocol,
-                settings=base.deviation.settings | self.deviation.settings,
+                reason=f"{theirs.reason} {self.deviation.reason}",
+                protocol=theirs.protocol | self.deviation.protocol,
+                settings=theirs.settings | self.deviation.settings,
             )
         return self.model_copy(
             update={key: inherited[key] for key in inherited.keys() - self.model_fields_set}
@@ -171,6 +176,15 @@ class Study(Record):
             for seed in self.grid.seeds if size <= limit else self.grid.seeds[:1]:
                 yield RunId(model, target, size, seed, variant)
 
+    def unused_tables(self) -> list[str]:
+        """The further baselines and the configurations that no run stands on."""
+        runs = list(self.planned())
+        models = {run.model for run in runs} | {spec.base for spec in self.models.values()}
+        return [
+            *(f"[baselines.{t}]" for t in self.baselines if all(run.target != t for run in runs)),
+            *(f"[models.{m}]" for m, spec in self.models.items() if spec.base and m not in models),
+        ]
+
     @field_validator("notes")
     @classmethod
     def _notes_have_a_place(cls, notes: dict[str, str]) -> dict[str, str]:
@@ -206,6 +220,11 @@ class Study(Record):
     @model_validator(mode="after")
     def _configurations_fit(self) -> Self:
         for model, spec in self.models.items():
+            if spec.base and not re.fullmatch(r"\w[\w.+-]*", model):
+                raise ValueError(
+                    f"models.{model}: a configuration's id is part of its runs' names, so it has "
+                    "only letters, digits and . + - _. What the page calls it goes under `name`"
+                )
             chain = [model]
             while base := self.models.get(chain[-1], ModelSpec()).base:
                 if base in chain:

@@ -49,7 +49,7 @@ class Grid:
         remove_checkpoints(file.path, results)
         self.estimator = estimator_for(file, results)
         self.plans = {run: file.prepared.plans[run] for run in todo}
-        self.restored = {run.id: run.key for run in results.finished if run.id in self.plans}
+        self.restored = {run.id: run for run in results.finished if run.id in self.plans}
         self.columns = {run: self._columns(plan, results) for run, plan in self.plans.items()}
         self.usages = self._prepare_inputs()
         # A lease on its checkpoint keeps a second `headstart run` from repeating a run.
@@ -82,7 +82,7 @@ class Grid:
             "versions": {baseline.name: baseline.version} if baseline and baseline.version else {},
         }
         key = run_key(columns, prepared.dataset.fingerprint, prepared.split.fingerprint)
-        return columns | {"key": self.restored.get(plan.id) or key}
+        return columns | {"key": self.restored[plan.id].key if plan.id in self.restored else key}
 
     def _prepare_inputs(self) -> dict[tuple[str, str | None], dict[str, object]]:
         """Computes what models read. Returns the `usage` for each target and kind of model."""
@@ -133,6 +133,11 @@ class Grid:
             row = Run.model_validate(columns | outcome.columns | scores | versions)
             self.estimator.add_run(self.plans[run], row)
             news = f"{row.mae:.3g} kcal/mol in {duration(row.train_cpu_seconds or 0)}"
+            if (first := self.restored.get(run)) and f"{first.mae:.3g}" != f"{row.mae:.3g}":
+                news += (
+                    f". The file keeps {first.mae:.3g}, of the model that was trained on "
+                    f"{first.processor}: training repeats exactly only on one kind of processor"
+                )
         else:
             failure = str(outcome) if self.description.data.public else outcome.kind
             row = Run.model_validate(columns | {"status": "failed", "failure": failure})

@@ -51,6 +51,11 @@ def check_study(study: Study) -> None:
     """Refuse what cannot be run, before any data is read."""
     if not (study.grid.models and study.grid.sizes):
         raise InputError(f"{study.file}: [grid] needs `models` and `sizes`, to have runs to do.")
+    for target, settings in study.baselines.items():
+        if "method" not in settings.model_fields_set:
+            raise InputError(
+                f'{study.file}: [baselines.{target}] needs a `method`, such as "gfn1-xtb".'
+            )
     installed = model_ids()
     for model, spec in study.models.items():
         if spec.base and model in installed:
@@ -80,7 +85,7 @@ def plan_of(study: Study, run: RunId) -> RunPlan:
     overrides: Settings
     if run.variant == MAIN:
         place = f"{study.file}: models.{run.model}"
-        overrides, protocol_owner = study.deviation(run.model).settings | spec.settings, run.model
+        overrides, protocol_owner = spec.settings | study.deviation(run.model).settings, run.model
     else:
         [control] = [control for control in study.controls if control.name == run.variant]
         place = f"{study.file}: control {control.name!r}"

@@ -1,7 +1,7 @@
 """The data, split and baselines that all runs of a study share."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 import numpy as np
@@ -62,9 +62,10 @@ def prepare(study: Study, cache: Path, batch_map: BatchMap) -> PreparedStudy:
     for target, settings in study.all_baselines.items():
         try:
             if target in in_use:
-                baselines[target] = open_baseline(
+                opened = open_baseline(
                     settings, dataset, folder, cache, need_charges=target in charged
                 )
+                baselines[target] = replace(opened, table=table_of(target))
         except NotInstalledError as error:
             not_installed[target] = str(error)
         except InputError as error:

@@ -4,25 +4,19 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import numpy as np
-
 from headstart.errors import InputError
-from headstart.molecules.baselines.baseline import Baseline
-from headstart.molecules.baselines.column import Column
 from headstart.molecules.draws import Draws
-from headstart.molecules.naming import names_of, rows_named
-from headstart.results.description import DELTA, DIRECT, Description, ModelInfo, RunId
+from headstart.results.description import Description, ModelInfo, RunId
 from headstart.results.file import keep_copy, read_results, update_results
-from headstart.results.merge import joined
 from headstart.results.sameness import subject_differences
 from headstart.results.schema import Results, Run
-from headstart.results.scores import scorer
+from headstart.study.carrying_over import carried_over
+from headstart.study.derived import with_derived_values
 from headstart.study.describing import describe_fully
-from headstart.study.drawings import drawings_for
 from headstart.study.prepared import PreparedStudy
 from headstart.study.settling import Settled, settle_baselines
 from headstart.study.stale_recipes import describe_stale
-from headstart.study.staleness import Staleness
+from headstart.study.staleness import Staleness, draws_of
 
 
 @dataclass(frozen=True)
@@ -36,13 +30,6 @@ class ResultsFile:
     @property
     def prepared(self) -> PreparedStudy:
         return self.staleness.prepared
-
-    @property
-    def _columns(self) -> dict[str, Baseline]:
-        """The baselines that cost nothing to look up, and whose price the study file may change."""
-        return {
-            target: each for target, each in self.prepared.baselines.items() if each.column_unit
-        }
 
     def read(self) -> Results | None:
         return read_results(self.path) if self.path.exists() else None
@@ -58,7 +45,7 @@ class ResultsFile:
         if stale := {run: reason for run, reason in reasons.items() if run not in ignoring}:
             raise InputError(
                 f"{self.path}: {describe_stale(stale)}\nUndo the change, write to another file "
-                "with --output, or pass --replace-stale to set these runs aside and redo them."
+                "with --output, or use `run --replace-stale` to set these runs aside and redo them."
             )
 
     def set_aside(self, leaving: Collection[RunId]) -> Path:
@@ -75,20 +62,19 @@ class ResultsFile:
 
     def frozen_draws(self, results: Results | None) -> Draws:
         """Without the structures that the file has left out for good."""
-        dataset, old = self.prepared.dataset, self._continued(results)
-        rows: Collection[int] = ()
-        if old and old.description.split:
-            names, public = old.description.split.baseline_failures, old.description.data.public
-            rows = rows_named(dataset, names, public=public)
-        return Draws(dataset, self.prepared.split, tuple(sorted(dataset.molecules.ids[list(rows)])))
+        old = self._continued(results)
+        return draws_of(self.prepared, old.description if old else None)
 
     def settle(self, runs: Sequence[RunId]) -> Settled:
         """Compute the baselines for these runs, and those that the file does not yet describe."""
         old = self._continued(self.read())
-        known = self._described_baselines(old.description) if old and not runs else set()
         return settle_baselines(
             self.prepared,
-            [target for target in self.prepared.baselines if target not in known],
+            [
+                target
+                for target in self.prepared.baselines
+                if runs or not (old and self._describes(old.description, target))
+            ],
             runs,
             self.frozen_draws(old),
             [run.id for run in old.finished] if old else [],
@@ -110,25 +96,30 @@ class ResultsFile:
         def add(stored: Results | None) -> Results:
             # Checked again under the lock: another process may have written meanwhile.
             self.refuse_stale(stored)
-            described, runs = description, {}
-            if old := self._continued(stored):
-                runs = {run.id: run for run in self._kept_runs(old)}
-                rest = self._still_true(old.description, runs.values())
-                if not subject_differences(description, rest):
-                    described = joined(description, rest)
-                elif old.finished:
-                    raise InputError(
-                        f"{self.path}: its runs were scored on other molecules, because a baseline "
-                        "failed differently for another process. Run the command again."
-                    )
+            kept = self._kept(stored, description)
+            described, runs = kept.description, {run.id: run for run in kept.runs}
             for run in new:
                 if run.status == "ok" or run.id not in runs or runs[run.id].status == "failed":
                     runs[run.id] = run
             if outside and outside.id not in {model.id for model in described.models}:
                 described = described.model_copy(update={"models": (*described.models, outside)})
-            return self._completed(draws, described, runs.values())
+            return with_derived_values(self.prepared, draws, described, runs.values())
 
         return update_results(self.path, add)
+
+    def _kept(self, stored: Results | None, description: Description) -> Results:
+        if old := self._continued(stored):
+            # Whether its baselines are the same has been settled by computing them.
+            bare = old.description.model_copy(update={"baseline": None, "baselines": {}})
+            if not subject_differences(description, bare):
+                changed = self.staleness.changed_baselines(old.description)
+                return carried_over(self.prepared, old, description, changed)
+            if old.finished:
+                raise InputError(
+                    f"{self.path}: its runs were scored on other molecules, because a baseline "
+                    "failed differently for another process. Run the command again."
+                )
+        return Results(description, ())
 
     def _continued(self, results: Results | None) -> Results | None:
         """None where the study starts afresh."""
@@ -137,97 +128,14 @@ class ResultsFile:
         is_new = not results.finished and self.staleness.changed_baselines(results.description)
         return None if is_new else results
 
-    def _described_baselines(self, old: Description) -> set[str]:
-        """Those of which the file has all that it could have."""
+    def _describes(self, old: Description, target: str) -> bool:
+        """Whether the file has all that it could have of a baseline."""
         assert old.test_set
-        public = self.prepared.dataset.settings.public
-        renewed = self.staleness.changed_baselines(old) | self._columns.keys()
-        return {
-            target
-            for target in old.test_set.baseline_errors.keys() - renewed
-            if (info := old.baseline_of(target)) and (info.example or not public)
-        }
-
-    def _kept_runs(self, old: Results) -> list[Run]:
-        # An older failure's text may name a file or a molecule.
-        may_stay = self.prepared.dataset.settings.public or not old.description.data.public
-        changed = self.staleness.changed_baselines(old.description)
-        runs = [run for run in old.failed if may_stay and not changed and self._is_as_planned(run)]
-        untimed = {"baseline_cpu_seconds": None} if DELTA in changed else {}
-        for run in old.finished:
-            runs.append(run.model_copy(update=untimed) if run.target == DIRECT else run)
-        return runs
-
-    def _is_as_planned(self, run: Run) -> bool:
-        plan = self.prepared.plans.get(run.id)
-        return bool(plan and plan.columns.items() <= dict(run).items())
-
-    def _still_true(self, old: Description, runs: Collection[Run]) -> Description:
-        """What of the old description the rows still need, in the study file's words of today."""
-        assert old.split
-        assert old.test_set
-        study, dataset = self.prepared.study, self.prepared.dataset
-        models = tuple(
-            model.model_copy(
-                update=study.model(model.id).model_dump(
-                    include={"name", "summary"}, exclude_none=True
-                )
-            )
-            for model in old.models
-            if any(run.model == model.id for run in runs)
+        info = old.baseline_of(target)
+        return bool(
+            info
+            and target in old.test_set.baseline_errors
+            and (info.example or not self.prepared.dataset.settings.public)
+            and target not in self.staleness.changed_baselines(old)
+            and not self.prepared.baselines[target].column_unit  # its price may have changed
         )
-        targets = {*study.all_baselines, *(run.target for run in runs)}
-        baselines = {
-            target: info.model_copy(
-                update={
-                    "name": self.prepared.baselines.get(target, info).name,
-                    "example": info.example if dataset.settings.public else None,
-                }
-            )
-            for target in old.targets[1:]
-            if target in targets - self.staleness.changed_baselines(old)
-            and (info := old.baseline_of(target))
-            and info.fingerprint
-        }
-        errors = {t: each for t, each in old.test_set.baseline_errors.items() if t in baselines}
-        failed = rows_named(dataset, old.split.baseline_failures, public=old.data.public)
-        return old.model_copy(
-            update={
-                "baseline": baselines.pop(DELTA, None),
-                "baselines": baselines,
-                "split": old.split.model_copy(
-                    update={"baseline_failures": names_of(dataset, failed)}
-                ),
-                "test_set": old.test_set.model_copy(update={"baseline_errors": errors}),
-                "models": models,
-                "controls": (),
-                "planned": (),
-            }
-        )
-
-    def _completed(self, draws: Draws, description: Description, runs: Collection[Run]) -> Results:
-        """With all that follows from the study and needs no training, for old rows as for new."""
-        score, prices = scorer(description), self.prepared.label_cpu_seconds
-        reading = {model.id for model in description.models if model.reads}
-
-        def completed(run: Run) -> Run:
-            baseline = description.baseline_of(run.target)
-            uses_it = baseline and (run.target != DIRECT or run.model in reading)
-            columns: dict[str, object] = {
-                "baseline": baseline.name if baseline and uses_it else None
-            }
-            if run.errors is not None:
-                used = np.concatenate([draws.draw(run.seed, run.train_size), draws.validation])
-                columns |= score(run.errors) | {
-                    "labels": len(used),
-                    "label_cpu_seconds": None if prices is None else float(prices[used].sum()),
-                }
-                source = self._columns.get(DELTA if run.target == DIRECT else run.target)
-                if source and isinstance(column := source.provider, Column):
-                    seconds = float(column.cpu_seconds[used].sum())
-                    columns["baseline_cpu_seconds"] = seconds if source.is_timed else None
-            return run.model_copy(update=columns)
-
-        results = Results(description, tuple(sorted(map(completed, runs), key=lambda run: run.id)))
-        drawings = drawings_for(results, draws.dataset.molecules.take(draws.test))
-        return Results(description.model_copy(update={"drawings": drawings}), results.runs)

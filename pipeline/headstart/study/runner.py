@@ -1,10 +1,11 @@
 """`headstart run`: compute what the results file lacks. What takes long to import comes late."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import TYPE_CHECKING
 
+from headstart.errors import listing
 from headstart.files import is_intact
 from headstart.paths import RESULTS, cache_beside, model_file
 from headstart.results.description import RunId
@@ -53,18 +54,17 @@ def run_study(study: Study, options: RunOptions, display: Display) -> list[RunId
     results, inputs = read_results(path) if path.exists() else None, inputs_fingerprint(study)
     restoring = _without_model(path, results, wanted) if options.restore_models else []
     pruning = _unplanned(results, planned) if options.prune else set()
+    if unused := study.unused_tables():
+        display.say(f"Not run, because [grid] does not list them: {listing(unused)}.")
+    if options.dry_run and pruning:
+        display.say(f"--prune would set aside: {listing(sorted(pruning))}.")
     if results and not (restoring or pruning) and _is_done(study, inputs, results, wanted):
         assert results.description.split
         display.say(summary(results.description.data, results.description.split))
         if options.dry_run:
-            display.say(
-                "\n".join(
-                    [
-                        f"0 of {len(wanted):,} runs are left to do.",
-                        *advice(study, results.description.split),
-                    ]
-                )
-            )
+            display.say(f"0 of {len(wanted):,} runs are left to do.")
+            for line in advice(study, results.description.split):
+                display.say(line)
         else:
             remove_checkpoints(path, results)
             display.say(f"{len(wanted):,} of {len(wanted):,} runs are in {path}.")
@@ -122,9 +122,10 @@ def _without_model(path: Path, results: Results | None, wanted: Sequence[RunId])
     ]
 
 
-def _set_aside(file: "ResultsFile", leaving: set[RunId], display: Display) -> None:
+def _set_aside(file: "ResultsFile", leaving: Collection[RunId], display: Display) -> None:
     if leaving:
-        display.say(f"Runs were set aside. The file as it was is {file.set_aside(leaving)}.")
+        copy = file.set_aside(leaving)
+        display.say(f"Set aside: {listing(sorted(leaving))}. The file as it was is {copy}.")
 
 
 def _compute(
@@ -141,13 +142,22 @@ def _compute(
     display.say(f"{len(wanted) - len(lacking):,} of {len(wanted):,} runs are in {file.path}.")
     todo = list(dict.fromkeys([*lacking, *restoring]))
     settled = file.settle(todo)
-    if settled.in_conflict and replace_stale and results:
-        _set_aside(file, {run.id for run in results.runs}, display)
-        return _compute(file, wanted, (), False, display)
-    if failures := len(settled.draws.failures) - len(file.frozen_draws(results).failures):
-        display.say(f"Left out for every run, because a baseline failed: {failures:,} more.")
-
     needs = {run: prepared.plans[run].baseline for run in todo}
+    if replace_stale and results:
+        # Only now has each baseline met the whole test set, and the draws.
+        in_the_way = settled.in_conflict.keys() & needs.values()
+        leaving = (
+            {run.id for run in results.runs} if in_the_way else file.staleness.reasons(results)
+        )
+        if leaving:
+            _set_aside(file, leaving, display)
+            return _compute(file, wanted, restoring, replace_stale, display)
+    for target, failures in settled.left_out.items():
+        display.say(
+            f"Left out for every run, because {prepared.baselines[target].name} failed: "
+            f"{len(failures):,} more. {listing(failures, 20)}"
+        )
+
     possible = [run for run in todo if needs[run] not in settled.unusable(prepared)]
     failed = Grid(file, settled, possible, display).finish()
     if failed:

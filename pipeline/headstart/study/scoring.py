@@ -8,11 +8,11 @@ import numpy as np
 
 from headstart.errors import InputError, listing, suggest
 from headstart.models.registry import model_ids
-from headstart.molecules.structures import Floats, Molecules
+from headstart.molecules.structures import Floats
 from headstart.results.description import ModelInfo, RunId
 from headstart.results.schema import Run
 from headstart.results.scores import mean_errors
-from headstart.study.exporting import draw_name, settle_draws
+from headstart.study.exporting import draw_name, draw_stamp, settle_draws
 from headstart.study.recording import ResultsFile
 from headstart.study.run_data import RunData
 from headstart.tables.reading import read_table
@@ -48,7 +48,7 @@ def score_predictions(
     settled.refuse_without_baseline(prepared, [run.target])
     data = RunData.of(prepared, settled, run)
     fit = data.composition_fit()
-    predictions, is_named = _predictions(table, run, data.test.molecules)
+    predictions, is_named = _predictions(table, data)
     misses = predictions - data.test.targets_kcal(fit)
     if np.abs(misses).mean() > _TIMES_UNLEARNED * np.abs(data.test.targets_kcal(fit)).mean():
         raise InputError(
@@ -89,17 +89,18 @@ def _refuse_other_draw(
         )
 
 
-def _predictions(path: Path, run: RunId, test: Molecules) -> tuple[Floats, bool]:
+def _predictions(path: Path, data: RunData) -> tuple[Floats, bool]:
     """In the order of the test set, and whether the table names its draw."""
     table = read_table(path, ("id", "prediction"), ("draw",), aliases={"target_kcal": "prediction"})
     named = set(filter(None, table.texts("draw")))
-    if others := sorted(named - {draw_name(run)}):
+    if others := sorted(named - {stamp := draw_stamp(data)}):
         raise InputError(
-            f"{path}: its column `draw` says {listing(others)}, but {run} is of {draw_name(run)}. "
-            "Name the run that these predictions are of."
+            f"{path}: its column `draw` says {listing(others)}, but {data.run} is of {stamp}. "
+            "Name the run that these predictions are of. If only the ending differs, the study "
+            "has changed since the export: export again, and train on that."
         )
     ids, values = table.texts("id"), table.energies(["prediction"], KCAL_PER)["prediction"]
-    given, expected = dict(zip(ids, values, strict=True)), test.ids.tolist()
+    given, expected = dict(zip(ids, values, strict=True)), data.test.molecules.ids.tolist()
     faults = {
         "are given twice": [name for name, count in Counter(ids).items() if count > 1],
         "are not in the test set": sorted(given.keys() - {*expected}, key=str),

@@ -2,9 +2,8 @@
 
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from headstart.agreement import energies_agree
+from headstart.molecules.draws import Draws
 from headstart.molecules.naming import rows_named
 from headstart.results.description import DELTA, DIRECT, BaselineInfo, Description, RunId, Target
 from headstart.results.sameness import baseline_title, same_baseline
@@ -15,13 +14,22 @@ from headstart.study.stale_recipes import stale_recipes
 from headstart.workers.batches import BatchMap
 
 
+def draws_of(prepared: PreparedStudy, old: Description | None) -> Draws:
+    """Without the structures that a file of the same data and split has left out."""
+    dataset, failures = prepared.dataset, list[str]()
+    if old and old.split:
+        rows = rows_named(dataset, old.split.baseline_failures, public=old.data.public)
+        failures = dataset.molecules.ids[rows].tolist()
+    return Draws(dataset, prepared.split, tuple(sorted({*failures})))
+
+
 @dataclass(frozen=True)
 class Staleness:
     """Holds any results against one prepared study."""
 
     prepared: PreparedStudy
     batch_map: BatchMap
-    _settled: dict[tuple[Target, BaselineInfo], bool] = field(default_factory=dict)
+    _verdicts: dict[tuple[Target, BaselineInfo], str | None] = field(default_factory=dict)
 
     def reasons(self, results: Results | None) -> dict[RunId, str]:
         """The finished runs that are stale, each with the reason."""
@@ -35,57 +43,66 @@ class Staleness:
         for run in results.finished:
             target = DELTA if run.target == DIRECT and run.model in reading else run.target
             if target in changed:
-                stale[run.id] = f"{baseline_title(target)} changed"
+                stale[run.id] = f"{baseline_title(target)} {changed[target]}"
         return stale
 
     def subject_change(self, old: Description) -> str | None:
         """Why no run of it can stay, if none can."""
-        prepared = self.prepared
-        if old.data.fingerprint != prepared.dataset.fingerprint:
+        dataset, split = self.prepared.dataset, old.split
+        if old.data.fingerprint != dataset.fingerprint:
             return "the data changed"
-        if old.split and old.split.assignment == prepared.split.fingerprint:
-            return None
-        if (
-            old.split
-            and old.split.too_large_for_pool
-            and not prepared.study.split.extrapolation_above
-        ):
-            limit = f"extrapolation_above = {old.split.extrapolation_above}"
-            return f"the split changed (they were made with [split] {limit})"
-        return "the split changed"
+        if not split or split.assignment != self.prepared.split.fingerprint:
+            if (
+                split
+                and split.too_large_for_pool
+                and not self.prepared.study.split.extrapolation_above
+            ):
+                limit = f"extrapolation_above = {split.extrapolation_above}"
+                return f"the split changed (they were made with [split] {limit})"
+            return "the split changed"
+        try:
+            draws_of(self.prepared, old)
+        except KeyError as error:
+            return f"the data no longer has the name {error}, of a structure that was left out"
+        return None
 
-    def changed_baselines(self, old: Description) -> set[Target]:
-        """The targets whose baseline now computes something else. The data must be the same."""
+    def changed_baselines(self, old: Description) -> dict[Target, str]:
+        """The targets whose baseline now computes something else, each with how that showed.
+
+        The data and the split must be the same.
+        """
         return {
-            target
+            target: change
             for target in self.prepared.baselines
-            if (info := old.baseline_of(target)) and info.probe and self._changed(target, info, old)
+            if (info := old.baseline_of(target)) and (change := self._change(target, info, old))
         }
 
-    def _changed(self, target: Target, info: BaselineInfo, old: Description) -> bool:
+    def _change(self, target: Target, info: BaselineInfo, old: Description) -> str | None:
         """By its probe, and by the whole test set as soon as that costs nothing."""
-        if (verdict := self._settled.get((target, info))) is not None:
-            return verdict
-        assert old.test_set
-        assert info.probe
+        if (target, info) in self._verdicts or not info.probe:
+            return self._verdicts.get((target, info))
         dataset, baseline = self.prepared.dataset, self.prepared.baselines[target]
-        rows = rows_named(dataset, old.test_set.ids, public=old.data.public)
-        probed = rows[list(info.probe.structures)]
-        total_kcal = baseline.compute(
-            dataset.molecules.take(probed), self.batch_map
-        ).energy_kcal.sum()
-        # A failure shows a broken installation, not another method, and is reported as that.
-        if np.isfinite(total_kcal) and not energies_agree(total_kcal, info.probe.total_kcal):
-            return self._settled.setdefault((target, info), True)
+        if baseline.column_unit and not info.version:
+            return None if info.fingerprint in baseline.column_fingerprints else "changed"
+
+        def verdict(change: str | None) -> str | None:
+            return self._verdicts.setdefault((target, info), change)
+
+        rows = draws_of(self.prepared, old).test
+        probed = dataset.molecules.take(rows[list(info.probe.structures)])
+        values = baseline.compute(probed, self.batch_map)
+        for name, cause in zip(probed.ids, values.failures, strict=True):
+            if cause:
+                return verdict(f"now fails on {name} ({cause})")
+        if not energies_agree(values.energy_kcal.sum(), info.probe.total_kcal):
+            return verdict("changed")
         test = dataset.molecules.take(rows)
         if baseline.provider.missing(test):
-            return False
+            return None
         values = baseline.compute(test, self.batch_map)
         if values.failed.any():
-            return bool(baseline.column_unit)  # a column that has lost a value is another column
+            return None  # the same method, in conflict with the runs: settling reports that
         now = BaselineInfo(
-            name=baseline.name,
-            version=baseline.version,
-            fingerprint=baseline.fingerprint,
+            name=baseline.name, version=baseline.version, fingerprint=baseline.fingerprint
         ).model_copy(update=difference_statistics(dataset.energy_kcal[rows] - values.energy_kcal))
-        return self._settled.setdefault((target, info), not same_baseline(info, now))
+        return verdict(None if same_baseline(info, now) else "changed")

@@ -53,10 +53,14 @@ class Baseline:
     tight_binding: "Baseline | None" = None
     """GFN2-xTB, where this is no xTB method: it lends charges, and judges the energy unit."""
     column_unit: str | None = None
+    column_fingerprints: tuple[str, ...] = ()
+    """Its own, and the one that it had before its times were stated."""
     is_timed: bool = True
     """False for a column whose cost the data does not state."""
     remarks: tuple[str, ...] = ()
     """Sentences for the page."""
+    table: str = "[baseline]"
+    """Where the study file sets it."""
     _without_charges: set[str] = field(default_factory=set)
 
     @property

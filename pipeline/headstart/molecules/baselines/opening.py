@@ -139,15 +139,20 @@ def _column(
     if not (is_timed := bool(settings.cpu_seconds_column) or settings.cpu_seconds is not None):
         remarks.append(f"{settings.title} came with the data. Its cost is unknown.")
     energy_kcal = stored * KCAL_PER[unit]
+    fingerprints = tuple(
+        fingerprint(hashlib.sha256(np.stack([energy_kcal, seconds]).data).hexdigest())
+        for seconds in (cpu_seconds, np.zeros(len(stored)))
+    )
     return Baseline(
         settings.title,
         None,
-        fingerprint(hashlib.sha256(np.stack([energy_kcal, cpu_seconds]).data).hexdigest()),
+        fingerprints[0],
         Column(table, energy_kcal, cpu_seconds + (settings.cpu_seconds or 0)),
         has_charges=False,
         need_charges=need_charges,
         tight_binding=tight_binding,
         column_unit=unit,
+        column_fingerprints=fingerprints,
         is_timed=is_timed,
         remarks=tuple(remarks),
     )
