@@ -19,7 +19,7 @@ _FENCES = ("```", "~~~")
 _WORDLESS = re.compile(r"[\s|:=*-]*")
 _HTML_BLOCK = re.compile(r"</?(?:figure|div)\b")
 _TITLED = re.compile(r'(?:!!!|\?\?\?|===)[^"]*(?:"(.*)")?')
-_TABLE_RULE = re.compile(r"^(?=.*\|)(?=.*-)[ \t>|:-]+$", re.MULTILINE)
+TABLE_RULE = re.compile(r"^(?=.*\|)(?=.*-)[ \t>|:-]+$", re.MULTILINE)
 _CELL = re.compile(r"(?:\\.|(`+).*?\1|[^|])+")
 
 
@@ -86,7 +86,7 @@ def claim_html(body: str, expression: str, number: int, evidence: Sequence[str] 
         return re.sub(r"\S(?:.*\S)?", lambda words: f"{opening}{words[0]}</span>", text)
 
     lines: list[str] = []
-    continues, has_table = False, _TABLE_RULE.search(body)
+    continues, has_table = False, TABLE_RULE.search(body)
     for line in body.split("\n"):
         rest = line[len(marker := _marker(line)) :]
         joins, continues = continues and not marker.strip(), False

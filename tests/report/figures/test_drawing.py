@@ -11,7 +11,7 @@ from bs4 import BeautifulSoup
 from hypothesis import given
 from hypothesis import strategies as st
 
-from headstart.report.figures.axes import category_axis, cost_axis, linear_axis, log_axis
+from headstart.report.figures.axes import cost_axis, count_axis, log_axis
 from headstart.report.figures.chart import Chart, Dot, Guide, Panel, Rule
 from headstart.report.figures.drawing import altair_chart
 from headstart.report.figures.html import figure_html
@@ -89,7 +89,7 @@ def test_a_style_leaves_out_lines_or_all_marks_but_the_last():
 
 @pytest.mark.parametrize("name", [*HOSTILE, "a\x01b\u2028c", "Pergunta à ω"])
 def test_names_on_axes_and_rules_stay_text(name):
-    x, y = category_axis("Origin", [name]), log_axis(name[:40], [1, 8])
+    x, y = cost_axis("Cost", [1, 8])._replace(ticks=((2, name),)), log_axis(name[:40], [1, 8])
     page = drawn(invented_chart(x=x, y=y, rules=(Rule(name[:30], 2),), dots=(), title=name))
     texts = " ".join(each.text for each in page.select("text"))
     clean = " ".join(name.replace("\x01", " ").split())
@@ -126,12 +126,12 @@ def test_a_cost_axis_holds_its_values_and_has_labels(low, factor):
     assert all(one < other for (one, _), (other, _) in pairwise(axis.ticks))
 
 
-@given(st.floats(-1e6, 1e6), st.just(0) | st.floats(1e-3, 1e6), st.booleans())
-def test_a_linear_axis_holds_its_values_and_its_labels_are_true(low, span, across):
-    axis = linear_axis("", [round(low, 4), round(low, 4) + span], across)
-    assert axis.domain[0] < round(low, 4) <= round(low, 4) + span < axis.domain[1]
-    assert 2 <= len(axis.ticks) <= 10
-    assert all(float(text.replace(",", "").replace("−", "-")) == at for at, text in axis.ticks)
+@given(st.integers(0, 2000), st.integers(0, 2000))
+def test_a_count_axis_has_room_for_its_labels(low, span):
+    axis = count_axis("", [low, low + span])
+    assert axis.ticks
+    for (left, one), (right, other) in pairwise(axis.ticks):
+        assert (axis.share(right) - axis.share(left)) * 300 > (len(one) + len(other)) / 2 * 7.2
 
 
 DRAW_UNDER_A_LIMIT = """

@@ -3,9 +3,9 @@
 import html
 import re
 
+from headstart.report.markup import TABLE_RULE
 from headstart.units import Unit, read_unit
 
-_RULE = re.compile(r"^(?=.*\|)(?=.*-)[ \t>|:-]+$", re.MULTILINE)
 _BAR = re.compile(r"(?<!\\)\|")
 _MARKUP = re.compile(r"<[^<>]*>|\\(?:math|text)[a-z]*|\\[,; ]|[*_${}\\]")
 # As in "Error (eV)", "Error [eV]", "Error in eV", "Error / eV" and "Error, eV".
@@ -32,7 +32,7 @@ def heading_unit(markdown: str, at: int) -> Unit | None:
     if len(row) == 1 and not markdown[line:at].lstrip(" \t>").startswith("|"):
         return None
     block = markdown.rfind("\n\n", 0, line) + 1
-    if not (rule := _RULE.search(markdown, block, line)):
+    if not (rule := TABLE_RULE.search(markdown, block, line)):
         return None
     headings = _cells(markdown[block : rule.start()].rstrip("\n").rpartition("\n")[2])
     candidates = row[:-1][:1] + headings[len(row) - 1 : len(row)]

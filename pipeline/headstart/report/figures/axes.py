@@ -2,10 +2,8 @@
 
 import math
 from collections.abc import Iterable, Sequence
-from itertools import pairwise
 
 from headstart.report.figures.chart import Axis
-from headstart.report.rounding import number_text
 
 _MARGIN = 0.05
 _LEAST_DECADES = 0.4
@@ -95,29 +93,10 @@ def cost_axis(title: str, hours: Sequence[float]) -> Axis:
     return _finest(title, domain, map(ladder, _STEPS), across=True)
 
 
-def linear_axis(title: str, values: Sequence[float], across: bool = False) -> Axis:
-    low, high = min(values), max(values)
-    margin = (high - low) * _MARGIN or abs(high) * 0.1 or 1
-    low, high = low - margin, high + margin
-    for step in _round_numbers((1, 2, 5), (high - low) / 10, high - low):
-        decimals = max(0, -math.floor(math.log10(step)))
-        counts = range(math.ceil(low / step), math.floor(high / step) + 1)
-        places = [round(count * step, decimals) for count in counts]
-        ticks = tuple((at, number_text(at, decimals=decimals)) for at in places)
-        letters = max((len(a[1]) + len(b[1])) / 2 + 0.7 for a, b in pairwise(ticks))
-        if step / (high - low) >= max(0.11, letters * _CHARACTER * across) or len(ticks) < 5:
-            break
-    return Axis(title, False, (low, high), ticks)
-
-
-def category_axis(title: str, names: Sequence[str]) -> Axis:
-    """Horizontal. The first name stands at 0, the next at 1, and so on."""
-    return Axis(title, False, (-0.5, len(names) - 0.5), tuple(enumerate(names)))
-
-
 def count_axis(title: str, values: Sequence[float]) -> Axis:
     margin = max((max(values) - min(values)) * _MARGIN, 0.4)
     low, high = min(values) - margin, max(values) + margin
-    step = next(s * 10**p for p in range(9) for s in (1, 2, 5) if (high - low) / s / 10**p < 10)
+    most = min(10, 1 / ((len(f"{high:,.0f}") + 0.7) * _CHARACTER))
+    step = next(s * 10**p for p in range(9) for s in (1, 2, 5) if (high - low) / s / 10**p < most)
     ticks = range(math.ceil(low / step) * step, math.floor(high) + 1, step)
     return Axis(title, False, (low, high), tuple((tick, f"{tick:,}") for tick in ticks))

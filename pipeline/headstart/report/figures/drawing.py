@@ -36,12 +36,9 @@ _STYLE: dict[str, Any] = {
 }
 
 
-def _channel(axis: Axis, slanted: bool, **style: Any) -> dict[str, Any]:
+def _channel(axis: Axis, **style: Any) -> dict[str, Any]:
     values = [value for value, _ in axis.ticks]
     labels = [one_line(label) for _, label in axis.ticks]
-    if slanted:
-        labels = [layout.shortened(label, layout.SLANTED_LETTERS) for label in labels]
-        style |= {"labelAngle": -45, "labelAlign": "right", "labelBaseline": "middle"}
     return {
         "type": "quantitative",
         "scale": {
@@ -157,8 +154,8 @@ def _plot(panel: Panel, looks: list[Look], legend: bool, **properties: Any) -> A
     across = {"titleY": margins.bottom - 6 - layout.title_height(panel.x), "titleBaseline": "top"}
     up = {"titleX": 2 - margins.left, "titleBaseline": "top"}
     encoding: Any = {
-        "x": {"field": "x", **_channel(panel.x, layout.is_slanted(panel), **across)},
-        "y": {"field": "y", **_channel(panel.y, False, **up)},
+        "x": {"field": "x", **_channel(panel.x, **across)},
+        "y": {"field": "y", **_channel(panel.y, **up)},
     }
     return alt.LayerChart(
         data=alt.InlineData(values=rows),

@@ -13,7 +13,6 @@ FONT, FONT_SIZE = "Helvetica, Arial, Liberation Sans, sans-serif", 12.5
 INK, GRID = "#444b54", "#e6e8eb"
 LETTER, LINE = 6.6, 16
 """The width of an average letter, and the height of a line."""
-SLANTED_LETTERS = 14
 
 
 class Margins(NamedTuple):
@@ -52,21 +51,10 @@ def title_height(axis: Axis) -> int:
     return len(axis_title(axis.title)) * LINE
 
 
-def is_slanted(panel: Panel) -> bool:
-    """Whether the horizontal axis has names that would touch if they stood upright."""
-    return not panel.x.log and any(
-        (panel.x.share(right) - panel.x.share(left)) * 300 < (len(one) + len(other)) / 2 * 7.2
-        for (left, one), (right, other) in pairwise(panel.x.ticks)
-    )
-
-
 def margins(panel: Panel) -> Margins:
     beside, under = title_height(panel.y), title_height(panel.x)
-    widest, longest = (
-        max((len(label) for _, label in axis.ticks), default=0) for axis in (panel.y, panel.x)
-    )
-    labels = min(longest, SLANTED_LETTERS) * LETTER * 0.72 + 8 if is_slanted(panel) else 12
-    return Margins(round(beside + 12 + max(widest, 4) * LETTER), 16, 8, round(under + 22 + labels))
+    widest = max((len(label) for _, label in panel.y.ticks), default=0)
+    return Margins(round(beside + 12 + max(widest, 4) * LETTER), 16, 8, under + 34)
 
 
 def rule_labels(panel: Panel) -> list[RuleLabel]:
