@@ -15,6 +15,11 @@ def test_a_cost_comes_from_a_column_or_one_number(tmp_path):
     assert label_costs(dataset).tolist() == [row["dft_s"] for row in ROWS[1:]]
 
 
+def test_a_cost_is_read_in_the_unit_of_its_heading(tmp_path):
+    rows = [{**row, "core_hours": 2.0} for row in ROWS]
+    assert {*label_costs(load(tmp_path, rows, label_cpu_seconds="core_hours"))} == {7200}
+
+
 @pytest.mark.parametrize(
     ("cost", "problem"), [(None, "no cost"), (float("inf"), "no cost"), (-1.0, "a negative cost")]
 )

@@ -32,7 +32,7 @@ def test_an_outside_harness_is_scored_on_the_same_draws(finished, copy, tmp_path
     assert f"are given twice ({ids[0]})" in score([*ids, ids[0]], status=2)
     assert "are not in the test set (other)" in score([*ids, "other"], status=2)
     assert "not total energies" in score(ids, prediction=-2e5, status=2)
-    score(ids)
+    score([f"./{name}" for name in ids])  # spelled as in any other table of the study's
     assert "--replace" in score(ids, status=2)
 
     *ours, theirs = run(copy).runs

@@ -62,6 +62,19 @@ def test_a_resumed_run_ends_as_an_uninterrupted_one(model, examples, tmp_path):
     np.testing.assert_array_equal(resumed.predict(molecules), whole.predict(molecules))
 
 
+def test_a_checkpoint_with_a_zeroed_block_changes_no_result(examples, tmp_path):
+    path = tmp_path / "c.pt"
+    with pytest.raises(KeyboardInterrupt):
+        build().fit(*examples, checkpoint=StopAtStep(path, 4))
+    content = bytearray(path.read_bytes())
+    middle = len(content) // 2
+    assert any(content[middle : middle + 4096])
+    content[middle : middle + 4096] = bytes(4096)
+    path.write_bytes(content)
+    assert Checkpoint(path).load() is None
+    assert build().fit(*examples, checkpoint=Checkpoint(path)) == build().fit(*examples)
+
+
 def test_each_validation_is_recorded(examples):
     outcome = build().fit(*examples)
     assert outcome.history_steps == (3, 6, 9)

@@ -15,7 +15,7 @@ def label_costs(table: MoleculeTable) -> Floats | None:
         return None
     if not isinstance(stated, str):
         return np.full(len(table.molecules), float(stated))
-    seconds = table.numbers(stated, _KEY)
+    seconds = table.seconds(stated, _KEY)
     cure = f"Give its CPU seconds there, or set {_KEY} to one number for all."
     table.refuse(~np.isfinite(seconds), f"no cost in the column {stated!r}", cure)
     table.refuse(seconds < 0, f"a negative cost in the column {stated!r}", cure)

@@ -8,6 +8,7 @@ import numpy as np
 
 from headstart.errors import InputError, listing, suggest
 from headstart.models.registry import model_ids
+from headstart.molecules.ids import NO_ROW, find_rows
 from headstart.molecules.structures import Floats
 from headstart.results.description import ModelInfo, RunId
 from headstart.results.schema import Run
@@ -100,7 +101,10 @@ def _predictions(path: Path, data: RunData) -> tuple[Floats, bool]:
             "has changed since the export: export again, and train on that."
         )
     ids, values = table.texts("id"), table.energies(["prediction"], KCAL_PER)["prediction"]
-    given, expected = dict(zip(ids, values, strict=True)), data.test.molecules.ids.tolist()
+    expected = data.test.molecules.ids.tolist()
+    rows = find_rows(expected, [name or "" for name in ids])
+    ids = [name if row == NO_ROW else expected[row] for name, row in zip(ids, rows, strict=True)]
+    given = dict(zip(ids, values, strict=True))
     faults = {
         "are given twice": [name for name, count in Counter(ids).items() if count > 1],
         "are not in the test set": sorted(given.keys() - {*expected}, key=str),

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from headstart.errors import InputError
 from headstart.files import fingerprint
+from headstart.paths import user_cache
 from headstart.workers.batches import ONE_THREAD
 
 _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
@@ -53,8 +54,7 @@ def _keep_kernels_apart() -> None:
 
     Unlike nodes that compile into one shared folder at once can be handed each other's code.
     """
-    home = os.environ.get("XDG_CACHE_HOME") or os.path.expanduser("~/.cache")  # noqa: PTH111
-    folder = Path(home, "headstart", f"kernels-{fingerprint(processor_name())}")
+    folder = user_cache() / f"kernels-{fingerprint(processor_name())}"
     os.environ.setdefault(_KERNELS, str(folder))
 
 

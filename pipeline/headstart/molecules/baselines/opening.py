@@ -131,7 +131,7 @@ def _column(
     stored = table.numbers(name, "the baseline's `column`")
     remarks = precision_remarks(stored, unit, settings.title)
     if settings.cpu_seconds_column:
-        cpu_seconds = table.numbers(settings.cpu_seconds_column, "`cpu_seconds_column`")
+        cpu_seconds = table.seconds(settings.cpu_seconds_column, "`cpu_seconds_column`")
         usable = np.isfinite(cpu_seconds) & (cpu_seconds >= 0)
         table.refuse(np.isfinite(stored) & ~usable, f"no time in {settings.cpu_seconds_column!r}")
     else:
