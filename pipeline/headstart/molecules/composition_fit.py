@@ -20,17 +20,20 @@ class CompositionFit(Record):
     charge_states: tuple[int, ...]
     coefficients_kcal: tuple[float, ...]
     spanning: tuple[tuple[int, ...], ...]
-    """Compositions from the training draw. The fit determines only their combinations."""
+    """They span the training draw's compositions. The fit determines only their combinations."""
 
     @classmethod
     def fit(cls, molecules: Molecules, energy_kcal: Floats) -> Self:
         counts = composition(molecules)
         coefficients = np.linalg.lstsq(counts.astype(np.float64), energy_kcal.astype(np.float64))[0]
+        spanning = counts[spanning_rows(counts, np.arange(len(counts)))]
+        if len(spanning) == counts.shape[1]:  # a saved model then gives away no formula
+            spanning = np.eye(len(spanning), dtype=counts.dtype)
         return cls(
             elements=molecules.elements,
             charge_states=charge_states(molecules),
             coefficients_kcal=coefficients.tolist(),
-            spanning=counts[spanning_rows(counts, np.arange(len(counts)))].tolist(),
+            spanning=spanning.tolist(),
         )
 
     def predict(self, molecules: Molecules) -> Floats:

@@ -35,7 +35,7 @@ def check_sample(dataset: DataSet, pool: Indices, baseline: Baseline, batch_map:
         if ratio := scale_fault(judged, reference_kcal[ok], verdict.energy_kcal[ok]):
             _refuse_unit(dataset, "[data]", dataset.settings.unit, ratio, judge.name)
         if baseline.column_unit and (ratio := scale_fault(sample, baseline_kcal, reference_kcal)):
-            _refuse_unit(dataset, "[baseline]", baseline.column_unit, ratio, "the reference")
+            _refuse_unit(dataset, baseline.table, baseline.column_unit, ratio, "the reference")
     if "outliers" not in skipped:
         check_difference(dataset.source, sample, reference_kcal, baseline_kcal, baseline.name)
 
