@@ -60,10 +60,6 @@ class MoleculeTable:
         """`key` is the setting that names it, such as `[data] energy`."""
         return self.columns[self._heading(name, key)]
 
-    def numbers(self, name: str, key: str) -> Floats:
-        values, unit = self._as_written(name, key), unit_in(self._heading(name, key))
-        return values * (3600 * unit.size) if unit and unit.kind == "time" else values
-
     def seconds(self, name: str, key: str) -> Floats:
         """A column of times, in the unit that its heading states: `cost (h)`, or `core_hours`."""
         heading = self._heading(name, key)
@@ -75,9 +71,9 @@ class MoleculeTable:
                 "of time. Write s, min, h or days in its heading."
             )
         per_unit = 3600 * unit.size if unit and unit.kind == "time" else 1
-        return self._as_written(name, key) * per_unit
+        return self.numbers(name, key) * per_unit
 
-    def _as_written(self, name: str, key: str) -> Floats:
+    def numbers(self, name: str, key: str) -> Floats:
         """A column of numbers, which is NaN where a value is missing."""
         heading = self._heading(name, key)
         if fault := (self.columns.field(heading).metadata or {}).get(FAULT):
