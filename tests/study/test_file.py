@@ -52,6 +52,7 @@ def study(tmp_path):
         (GRID + "targets = ['gfn']\n[baselines.gfn1]", "no target 'gfn'. Did you mean 'gfn1'"),
         (GRID + "[models.a]\nbase = 'b'\n[models.b]\nbase = 'a'", r"circle \(a -> b -> a"),
         (GRID + "[models.wide]\nbase = 'mpn'", "wide.base: there is no model 'mpn'. Did you"),
+        (GRID + "[baselines]\nmethod = 'gfn1-xtb'", r"a table of its own: \[baselines.NAME"),
         (GRID + "[models.'a/b']\nbase = 'mpnn'", "part of its runs' names"),
         (GRID + "[models.sorf]\nbase = 'mpnn'", "'sorf' is a model of its own"),
         (GRID + "[models.sorf]\nsettings = {features = 8}", "a table of their own"),

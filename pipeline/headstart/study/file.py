@@ -185,6 +185,13 @@ class Study(Record):
             *(f"[models.{m}]" for m, spec in self.models.items() if spec.base and m not in models),
         ]
 
+    @field_validator("baselines", mode="before")
+    @classmethod
+    def _baselines_have_names(cls, tables: object) -> object:
+        if not (isinstance(tables, dict) and all(isinstance(t, dict) for t in tables.values())):
+            raise ValueError("give each further baseline a table of its own: [baselines.NAME]")
+        return tables
+
     @field_validator("notes")
     @classmethod
     def _notes_have_a_place(cls, notes: dict[str, str]) -> dict[str, str]:

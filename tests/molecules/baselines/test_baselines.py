@@ -270,3 +270,17 @@ def test_a_cache_is_used_only_as_far_as_the_method_gives_it_again(tmp_path):
 def test_what_is_no_calculator_is_refused(tmp_path, calculator, message):
     with pytest.raises(InputError, match=message):
         baseline_of(tmp_path, states(tmp_path, WATER), method="ase", calculator=calculator)
+
+
+def test_a_calculators_module_that_is_broken_is_named(tmp_path, monkeypatch):
+    (tmp_path / "broken_calculator.py").write_text("def (")
+    monkeypatch.syspath_prepend(tmp_path)
+    with pytest.raises(InputError, match=r"cannot be imported \(SyntaxError"):
+        baseline_of(
+            tmp_path, states(tmp_path, WATER), method="ase", calculator="broken_calculator:Own"
+        )
+
+
+def test_an_absent_column_is_blamed_on_the_key_that_names_it(tmp_path):
+    with pytest.raises(InputError, match="with the baseline's `column`"):
+        baseline_of(tmp_path, states(tmp_path, WATER), method="column", column="absent")

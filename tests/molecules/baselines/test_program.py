@@ -89,6 +89,8 @@ def test_another_build_is_another_baseline(tmp_path, stand_in):
 def test_programs_that_cannot_be_trusted_are_refused(tmp_path, stand_in):
     with pytest.raises(InputError, match="was not found"):
         stand_in(program="./absent")
+    with pytest.raises(InputError, match="was not found"):
+        stand_in(program="~no-such-user/xtb")
     with pytest.raises(InputError, match="another method"):
         stand_in(method="gfn2-xtb")
     (tmp_path / "is-2.0.0").touch()

@@ -31,6 +31,11 @@ def _factory(name: str) -> Callable[..., Any]:
             f"the calculator {name!r} cannot be imported ({error}). Write it as "
             "package.module:Name, and install that package wherever the study runs."
         ) from None
+    except Exception as error:  # importing runs the module, which may raise anything
+        raise InputError(
+            f"the calculator {name!r} cannot be imported ({type(error).__name__}: {error}). "
+            "Mend its module."
+        ) from None
     return factory
 
 

@@ -122,13 +122,13 @@ def _column(
     settings: BaselineSettings, table: MoleculeTable, tight_binding: Baseline, need_charges: bool
 ) -> Baseline:
     name = str(settings.column)
+    stored = table.numbers(name, "the baseline's `column`")
     unit = table.unit_of(name, settings.unit, "the baseline's `unit`")
     if name.lower() == table.settings.energy.lower():
         raise InputError(
             f"{table.source}: {name!r} is both the reference and the baseline. "
             "Name the cheap method's energies with the baseline's `column`."
         )
-    stored = table.numbers(name, "the baseline's `column`")
     remarks = precision_remarks(stored, unit, settings.title)
     if settings.cpu_seconds_column:
         cpu_seconds = table.seconds(settings.cpu_seconds_column, "`cpu_seconds_column`")

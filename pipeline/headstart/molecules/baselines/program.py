@@ -104,7 +104,8 @@ def checked_program(
 ) -> tuple[Xtb, str]:
     """The program and the version it reports, once it has passed a trial on water."""
     method = "g-xTB" if gxtb else "GFN2-xTB"
-    found = shutil.which(folder.absolute() / Path(name).expanduser() if "/" in name else name)
+    path = os.path.expanduser(name)  # noqa: PTH111, as pathlib raises for an unknown user
+    found = shutil.which(folder.absolute() / path if "/" in name else name)
     if found is None:
         raise NotInstalledError(
             f"the program {name!r} for {method} was not found, or is not executable. Install it "
