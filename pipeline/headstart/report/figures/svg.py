@@ -35,9 +35,7 @@ class Drawn(NamedTuple):
         return LINE * len(self.title + self.note) + 4
 
 
-class Key(NamedTuple):
-    """An entry of a file's legend."""
-
+class LegendEntry(NamedTuple):
     x: float
     y: float
     lines: list[str]
@@ -77,15 +75,15 @@ def drawn_panels(chart: Chart) -> list[Drawn]:
     return drawn
 
 
-def _legend(labels: list[str], width: int) -> list[Key]:
-    keys: list[Key] = []
+def _legend(labels: list[str], width: int) -> list[LegendEntry]:
+    keys: list[LegendEntry] = []
     x, y, tallest = _INSET, 0, 0
     for label in labels:
         lines = wrapped(label, width - 2 * _INSET - _KEY_WIDTH, _KEY_LETTER) or [""]
         length = _KEY_WIDTH + _KEY_LETTER * max(map(len, lines))
         if keys and x + length > width - _INSET:
             x, y, tallest = _INSET, y + tallest * LINE + 4, 0
-        keys.append(Key(x, y, lines))
+        keys.append(LegendEntry(x, y, lines))
         x, tallest = x + length + 10, max(tallest, len(lines))
     return keys
 
