@@ -64,7 +64,8 @@ def _train_and_score(job: Job) -> Done:
     on_gpu = recipe.protocol.device == "cuda"
     _rehearse(recipe, _examples(data.training, data.composition_fit()))
     learner = Learner.build(recipe, data.training.molecules.elements)
-    learned = hashlib.sha256(data.training.unfitted_kcal.round(3).tobytes()).hexdigest()
+    seen_kcal = np.concatenate([data.training.unfitted_kcal, data.validation.unfitted_kcal])
+    learned = hashlib.sha256(seen_kcal.round(3).tobytes()).hexdigest()
     setup_seconds = setup.cpu_seconds
 
     meter = Meter()
