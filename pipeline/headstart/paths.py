@@ -25,6 +25,11 @@ def in_study_folder(path: Path) -> Path:
     return path
 
 
+def typed_path(text: str) -> Path:
+    """With `~` expanded. That of an unknown user stays, where pathlib would raise."""
+    return Path(os.path.expanduser(text))  # noqa: PTH111
+
+
 def user_cache() -> Path:
     """What is kept for all of a user's studies."""
     return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache", "headstart")

@@ -80,6 +80,16 @@ def test_a_saved_model_predicts_without_its_study(copy, tmp_path, monkeypatch):
     assert str(tmp_path).encode() not in (tmp_path / "sorf.headstart").read_bytes()
 
 
+def test_saving_replaces_only_a_saved_model(copy):
+    model = api.load_model("pair/direct/40", copy.with_name("results.parquet"))
+    for _ in range(2):
+        model.save(copy.with_name("pair.headstart"))
+    before = copy.read_bytes()
+    with pytest.raises(api.InputError, match="is no saved model"):
+        model.save(copy)
+    assert copy.read_bytes() == before
+
+
 class Payload:
     def __init__(self, path):
         self.path = path

@@ -42,6 +42,14 @@ def test_runs_of_two_revisions_of_a_model_are_not_mixed():
         merge(FIRST, replace(SECOND, runs=newer))
 
 
+def test_nor_are_its_controls_of_another_revision():
+    controls = [run for run in WHOLE.runs if run.variant != "main"]
+    newer = tuple(run.model_copy(update={"revision": 2}) for run in controls)
+    main = tuple(run for run in WHOLE.runs if run not in controls)
+    with pytest.raises(InputError, match="the revision of m"):
+        merge(replace(WHOLE, runs=main), replace(WHOLE, runs=newer))
+
+
 def test_a_baseline_is_known_by_its_energies_and_not_by_its_name():
     renamed = WHOLE.description.baseline.model_copy(update={"name": "x", "fingerprint": "x"})
     assert merge(FIRST, described(SECOND, baseline=renamed)).description == WHOLE.description

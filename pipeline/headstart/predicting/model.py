@@ -1,5 +1,6 @@
 """A trained model, as a user holds it."""
 
+import shutil
 import tempfile
 from collections.abc import Iterable
 from pathlib import Path
@@ -12,6 +13,7 @@ from ase import Atoms
 from headstart.errors import InputError, listing
 from headstart.molecules.baselines.baseline import Baseline
 from headstart.molecules.baselines.calculator import with_files
+from headstart.molecules.baselines.method import NotInstalledError
 from headstart.molecules.baselines.opening import (
     open_baseline,
     open_electronic_structure,
@@ -22,6 +24,7 @@ from headstart.molecules.dataset import table_of_atoms
 from headstart.molecules.settings import DataSettings
 from headstart.molecules.structures import Floats
 from headstart.molecules.table import MoleculeTable
+from headstart.paths import typed_path
 from headstart.predicting.migrations import State
 from headstart.predicting.stored import kept_state, saved_state, write_state
 from headstart.predicting.usage import Usage, refuse_other_column, refuse_other_method
@@ -97,6 +100,13 @@ class TrainedModel:
 
     def save(self, path: str | Path) -> None:
         """Write one file, with a calculator's weights, that needs neither study nor data."""
+        if (path := Path(path)).exists():
+            try:
+                saved_state(path)
+            except InputError:
+                raise InputError(
+                    f"{path}: it exists, and is no saved model. Choose another name."
+                ) from None
         files: dict[str, torch.Tensor] = {}
 
         def packed(file: Path) -> str:
@@ -110,9 +120,7 @@ class TrainedModel:
             program = baseline.program and "xtb"
             baseline = baseline.model_copy(update={"arguments": arguments, "program": program})
         usage = self.usage.model_copy(update={"baseline": baseline, "folder": "."})
-        write_state(
-            Path(path), self._state | {"usage": usage.model_dump(mode="json"), "files": files}
-        )
+        write_state(path, self._state | {"usage": usage.model_dump(mode="json"), "files": files})
 
     def energies_kcal(self, table: MoleculeTable, batch_map: BatchMap = in_this_process) -> Floats:
         """The composition fit, the baseline and what was learned, together."""
@@ -142,11 +150,23 @@ class TrainedModel:
         with kernels_kept_apart():  # where training has compiled them
             return energy_kcal + self._learner.predict(molecules, charges)
 
+    def _located(self, program: str) -> Path | str:
+        return self._folder / typed_path(program) if "/" in program else program
+
     def _baseline(self, table: MoleculeTable, batch_map: BatchMap) -> Baseline | None:
         if self._checked_baseline or (settings := self.usage.baseline) is None:
             return self._checked_baseline
         need_charges = self._learner.model.uses_charges
-        baseline = open_baseline(settings, table, self._folder, None, need_charges=need_charges)
+        if settings.program and not shutil.which(self._located(settings.program)):
+            settings = settings.model_copy(update={"program": "xtb"})  # the trials will judge it
+        try:
+            baseline = open_baseline(settings, table, self._folder, None, need_charges=need_charges)
+        except NotInstalledError:
+            if settings.calculator:
+                raise
+            raise InputError(
+                f"{self.run} needs the `xtb` of {settings.title}. Put it on PATH."
+            ) from None
         refuse_other_method(self.usage, baseline, batch_map)
         self._checked_baseline = None if baseline.column_unit else baseline
         return baseline

@@ -1,5 +1,6 @@
 """The file of a trained model: tensors and plain values, so that loading it runs no code."""
 
+import shlex
 from contextlib import suppress
 from pathlib import Path
 
@@ -37,7 +38,8 @@ def kept_state(results_file: Path, run: RunId) -> State:
     if (key := finished[run].key) is None or finished[run].imported:
         raise InputError(f"{results_file}: {run} was imported, so headstart has no model of it.")
     path = model_file(results_file, key)
-    cure = f"Train it again with `headstart run --only {'/'.join(map(str, run))} --restore-models`."
+    options = ["--only", "/".join(map(str, run)), "--restore-models", "--output", str(results_file)]
+    cure = f"Train it again with `headstart run {shlex.join(options)}`."
     if not path.exists():
         raise InputError(
             f"{path}: the model of {run} is not here; git does not keep models. {cure}"

@@ -148,6 +148,8 @@ class SplitInfo(Record):
     unseen_in_validation: NonNegativeInt = 0
     """Left out of the authors' own validation set, for such an element or charge."""
     isolated_atoms: NonNegativeInt = 0
+    unlabelled: NonNegativeInt = 0
+    """Left out by `[data] drop_unlabelled`."""
     excluded_ids: tuple[str, ...] = ()
     """Excluded by the study file."""
     smiles_mismatches: tuple[str, ...] = ()

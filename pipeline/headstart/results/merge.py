@@ -26,9 +26,11 @@ def merge(old: Results, new: Results, *, replace: bool = False) -> Results:
             "Keep them in separate files."
         )
     if before.test_set and before.data.public != after.data.public:
+        held = " or ".join(str(each.finished[0].id) for each in (old, new) if each.finished)
         raise InputError(
-            "one names its molecules and the other does not. Give `headstart run --output FILE` "
-            "once for each, so that both follow the study file's [data] public."
+            "one names its molecules and the other does not. Give `headstart run --output FILE "
+            "--only RUN` for the one that does not follow the study file's [data] public. With a "
+            f"RUN that it holds, such as {held}, that trains nothing."
         )
     runs = {run.id: run for run in old.runs}
     conflicts = []

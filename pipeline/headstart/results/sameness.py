@@ -15,7 +15,7 @@ from headstart.results.description import (
     ModelInfo,
     Target,
 )
-from headstart.results.schema import Results
+from headstart.results.schema import Results, Run
 
 
 def differences(one: Description, other: Description) -> list[str]:
@@ -61,16 +61,18 @@ def method_differences(one: Description, other: Description) -> list[str]:
 
 def code_differences(one: Results, other: Results) -> Iterator[str]:
     """In the code that trained a model, which only the rows record."""
-    mine, theirs = (
-        {run.model: run for run in each.finished if not run.imported and run.variant == MAIN}
-        for each in (one, other)
-    )
-    for model in sorted(mine.keys() & theirs.keys()):
-        a, b = mine[model], theirs[model]
-        if (a.revision, a.method_revision) != (b.revision, b.method_revision):
-            yield f"the revision of {model}"
-        elif a.path != b.path or _unlike(a.settings, b.settings):
+    mine, theirs = ([run for run in each.finished if not run.imported] for each in (one, other))
+    yield from _unlike(_revisions(mine), _revisions(theirs))
+    main = {run.model: run for run in mine if run.variant == MAIN}
+    for model, run in {run.model: run for run in theirs if run.variant == MAIN}.items():
+        if model in main and (
+            main[model].path != run.path or _unlike(main[model].settings, run.settings)
+        ):
             yield f"the path or the default settings of {model}"
+
+
+def _revisions(runs: list[Run]) -> dict[str, object]:
+    return {f"the revision of {run.model}": (run.revision, run.method_revision) for run in runs}
 
 
 def _unlike(

@@ -9,7 +9,7 @@ import numpy as np
 from headstart.errors import InputError
 from headstart.molecules.readers.hub import HUB_PREFIX
 from headstart.molecules.readers.source import locate
-from headstart.paths import RESULTS, STUDY
+from headstart.paths import RESULTS, STUDY, typed_path
 from headstart.scaffold.fitting import fit_study
 from headstart.scaffold.study_file import study_text
 from headstart.scaffold.survey import Ask, baseline_column, survey
@@ -58,7 +58,7 @@ def study_of_molecules(
 
 def _without_study(molecules: str, folder: Path) -> str:
     """If the study lies within the data's folder, its results must not be read as molecules."""
-    data = Path(molecules).expanduser()
+    data = typed_path(molecules)
     if not (data.is_dir() and (folder / RESULTS).resolve().is_relative_to(data.resolve())):
         return molecules
     suffixes = {Path(file).suffix for file in locate(molecules, Path()).files}
@@ -74,7 +74,7 @@ def _from_study(typed: str, folder: Path) -> str:
     """Relative, since the study file is committed and a whole path names the user."""
     if typed.startswith(HUB_PREFIX):
         return typed
-    path = Path(typed).expanduser().absolute()
+    path = typed_path(typed).absolute()
     path, start = path.parent.resolve() / path.name, (folder / STUDY).parent.resolve()
     on_one_drive = path.anchor == start.anchor
     return Path(os.path.relpath(path, start) if on_one_drive else path).as_posix()

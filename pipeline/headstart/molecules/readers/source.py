@@ -12,6 +12,7 @@ from headstart.molecules.readers.hub import HUB_PREFIX, download
 from headstart.molecules.readers.jobs import JobState, job_states
 from headstart.molecules.readers.kinds import files_of_molecules
 from headstart.molecules.readers.patterns import files_under, is_pattern, matches, parse_pattern
+from headstart.paths import typed_path
 
 
 @dataclass(frozen=True)
@@ -39,10 +40,10 @@ class Source:
 
 def locate(molecules: str, folder: Path, table: str | None = None) -> Source:
     """A file, a folder, a pattern such as `*/*.xyz`, or a hub data set."""
-    beside = folder / Path(table).expanduser() if table else None
+    beside = folder / typed_path(table) if table else None
     if beside and not beside.is_file():
         raise InputError(f"{beside}: there is no such table. Mend its path.")
-    path = folder / Path(molecules).expanduser()
+    path = folder / typed_path(molecules)
     if molecules.startswith(HUB_PREFIX):
         name, (root, pattern) = molecules, download(molecules)
     elif path.is_file():
