@@ -223,7 +223,6 @@ def test_structures_without_an_energy_may_be_dropped_and_are_counted(folder):
         dataset = load(folder, text, drop_unlabelled=True, exclude=["a/002.xyz"])
         assert_holds(dataset, ROWS[3:])
         assert dataset.unlabelled == 2
-        assert dataset.remarks == ("Structures left out for having no energy: 2.",)
 
 
 def test_headings_of_the_users_own_need_no_key(folder):

@@ -169,14 +169,17 @@ def test_a_model_blind_to_charge_is_refused_by_name(plugin, tmp_path):
 def test_run_says_what_went_where(copy):
     data = pd.read_parquet(copy.with_name("molecules.parquet"))
     again = data[:7].assign(id=data.id[:7] + "-again")
-    pd.concat([data, again]).to_parquet(copy.with_name("molecules.parquet"))
+    unlabelled = data[:2].assign(id=data.id[:2] + "-failed", energy=np.nan)
+    pd.concat([data, again, unlabelled]).to_parquet(copy.with_name("molecules.parquet"))
+    copy.write_text(copy.read_text().replace("[split]", "drop_unlabelled = true\n[split]"))
     for options in (
         ["--dry-run"],
         ["--replace-stale", "--only", "pair/direct"],
         ["--only", "pair/direct"],
     ):
         output = headstart("run", copy, "--workers", 1, *options).output
-        assert "Read 187 structures" in output
+        assert "Read 189 structures" in output
+        assert "2 without an energy" in output
         assert "Ions: 0. Radicals: 0. Exact duplicates: 7." in output
         assert "Training pool: 130. Validation: 20. Test: 30." in output
         assert "7 from the pool, as exact duplicates" in output

@@ -148,8 +148,6 @@ def _build(
     remarks += [f"The authors switched off the {check} check." for check in settings.skip_checks]
     if spare := len(reading.spare_rows):
         remarks.append(f"The data's table has rows that name no structure: {spare:,}.")
-    if reading.unlabelled:
-        remarks.append(f"Structures left out for having no energy: {reading.unlabelled:,}.")
     origins = np.full(len(molecules), "", dtype=object)
     if name := settings.origin or find_column(table.columns.column_names, "origin", FILE_COLUMN):
         origins = texts(table.column(name, "[data] origin"))

@@ -12,6 +12,7 @@ from headstart.errors import InputError, listing
 from headstart.molecules.dataset import DataSet
 from headstart.molecules.ids import NO_ROW, find_rows
 from headstart.molecules.structures import Indices
+from headstart.paths import typed_path
 from headstart.tables.reading import UserTable, read_table
 
 _ALIASES = {
@@ -57,7 +58,7 @@ def read_reactions(dataset: DataSet, folder: Path) -> Reactions | None:
     """None if the study names no table. `folder` is the study file's."""
     if dataset.settings.reactions is None:
         return None
-    path = folder / Path(dataset.settings.reactions).expanduser()
+    path = folder / typed_path(dataset.settings.reactions)
     table = read_table(path, ["reaction", "id", "coefficient"], ["set"], aliases=_ALIASES)
     names = _filled(table, "reaction", table.texts("reaction"), "Name the reaction in every row.")
     ids = _filled(table, "id", table.texts("id"), "Name a structure, or delete the row.")

@@ -103,6 +103,7 @@ def describe_split(prepared: PreparedStudy, draws: Draws) -> SplitInfo:
         unseen_charge_state=split.unseen_charge_state,
         unseen_in_validation=split.unseen_in_validation,
         isolated_atoms=dataset.isolated_atoms,
+        unlabelled=dataset.unlabelled,
         excluded_ids=group_names(dataset.excluded_ids, public=public),
         smiles_mismatches=names_of_ids(dataset, dataset.smiles_mismatches),
         baseline_failures=sorted(names_of_ids(dataset, draws.failures)),

@@ -1,10 +1,10 @@
 """A fingerprint of all that a study is made from, which is quick to take."""
 
 from importlib.metadata import version
-from pathlib import Path
 
 from headstart.files import file_digest, fingerprint
 from headstart.molecules.readers.source import locate
+from headstart.paths import typed_path
 from headstart.study.file import Study
 
 REVISION = 1
@@ -16,7 +16,7 @@ def inputs_fingerprint(study: Study) -> str | None:
     data, folder = study.data, study.file.parent
     if data.molecules is None or any(each.runs_code for each in study.all_baselines.values()):
         return None
-    reactions = data.reactions and file_digest(folder / Path(data.reactions).expanduser())
+    reactions = data.reactions and file_digest(folder / typed_path(data.reactions))
     libraries = [version(name) for name in ("headstart", "ase", "rdkit", "tblite")]
     molecules = locate(data.molecules, folder, data.table).digests()
     return fingerprint(REVISION, study.fingerprint, molecules, reactions, libraries)

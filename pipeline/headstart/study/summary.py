@@ -4,10 +4,11 @@ from headstart.results.description import DataInfo, SplitInfo
 
 
 def summary(data: DataInfo, split: SplitInfo) -> str:
-    set_aside = split.isolated_atoms + len(split.excluded_ids)
+    set_aside = split.isolated_atoms + split.unlabelled + len(split.excluded_ids)
     lacking = ", ".join(f"{symbol}: {count:,}" for symbol, count in split.unseen_by_element.items())
     left_out = {
         "isolated atoms": split.isolated_atoms,
+        "without an energy ([data] drop_unlabelled)": split.unlabelled,
         "listed under [data] exclude": len(split.excluded_ids),
         f"with over {split.extrapolation_above} heavy atoms ([split] extrapolation_above)": (
             split.too_large_for_pool

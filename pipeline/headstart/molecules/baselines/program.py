@@ -16,6 +16,7 @@ from ase.data import chemical_symbols
 from headstart.errors import InputError
 from headstart.molecules.baselines.method import CalculationError, NotInstalledError
 from headstart.molecules.structures import Floats, Molecule
+from headstart.paths import typed_path
 from headstart.units import KCAL_PER_HARTREE
 from headstart.workers.batches import ONE_THREAD
 
@@ -104,8 +105,7 @@ def checked_program(
 ) -> tuple[Xtb, str]:
     """The program and the version it reports, once it has passed a trial on water."""
     method = "g-xTB" if gxtb else "GFN2-xTB"
-    path = os.path.expanduser(name)  # noqa: PTH111, as pathlib raises for an unknown user
-    found = shutil.which(folder.absolute() / path if "/" in name else name)
+    found = shutil.which(folder.absolute() / typed_path(name) if "/" in name else name)
     if found is None:
         raise NotInstalledError(
             f"the program {name!r} for {method} was not found, or is not executable. Install it "

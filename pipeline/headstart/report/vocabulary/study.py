@@ -35,6 +35,7 @@ SPLIT_COUNTS = {
     "unseen_charge_state": "Test structures excluded for a charge state that the pool lacks",
     "unseen_in_validation": "Left out of the validation set for what the pool lacks",
     "isolated_atoms": "Isolated atoms set aside",
+    "unlabelled": "Left out for having no energy",
     "excluded_ids": "Excluded by the authors",
     "baseline_failures": "Excluded because the baseline failed",
     "smiles_mismatches": "Structures whose SMILES disagrees with the geometry",
