@@ -55,6 +55,8 @@ rank the models that have it.
 | `"conformers"` | Each structure's error minus the mean error of its molecule, over the test molecules with two structures or more. Stereoisomers share a molecule. |
 | `"reactions"` | The sum of coefficient × error, over the listed reactions whose structures are all in the test set. |
 
+The results page draws no conclusion from fewer than 10 such structures or reactions.
+
 ### Noise
 
 Intervals, `beats` and `tied` cover the noise of training and of the choice of test molecules.
