@@ -13,9 +13,9 @@ from itertools import islice, product
 from pathlib import Path
 from string import ascii_lowercase
 
-from headstart.report.binding.bind import evaluate
 from headstart.report.points import PointIndex
 from headstart.results.file import write_results
+from tests.report.expressions import evaluate
 from tests.synthetic import synthetic_results
 
 REPEATS = 7

@@ -6,7 +6,7 @@ import pytest
 from ase.build import molecule as built
 
 from headstart.errors import InputError
-from headstart.molecules.reactions import Reaction, read_reactions
+from headstart.molecules.reactions import ScoredReaction, read_reactions
 from tests.molecules.helpers import load
 
 IDS = ("H2", "CO", "H2CO", "CH3OH", "C2H2", "C6H6", "OH", "H", "CH4")
@@ -48,7 +48,7 @@ def test_only_reactions_wholly_in_the_test_set_are_given_as_its_places(dataset, 
     assert len(reactions) == 4
     assert [each.name for each in reactions.within(np.arange(8))] == ["r1", "r2"]
     assert list(reactions.within(np.array([3, 0, 4, 1]))) == [
-        Reaction("r1", None, (3, 1, 0), (-1, -2, 1))
+        ScoredReaction("r1", None, (3, 1, 0), (-1, -2, 1))
     ]
 
 

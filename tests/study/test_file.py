@@ -6,8 +6,8 @@ from headstart.errors import InputError
 from headstart.results.description import RunId, SplitInfo
 from headstart.results.keys import run_key
 from headstart.results.names import parse_run
-from headstart.study.advice import advice
 from headstart.study.file import read_study
+from headstart.study.forewarnings import forewarnings
 from headstart.study.planning import check_study, plan_of
 from headstart.study.selection import select
 from headstart.study.stated import describe
@@ -194,7 +194,7 @@ def test_a_dry_run_warns_of_few_seeds_and_of_a_large_file(study):
         split = SplitInfo(
             fingerprint="", rule="share", pool=1, validation=1, test=test, extrapolation_above=1
         )
-        return " ".join(advice(study(text), split))
+        return " ".join(forewarnings(study(text), split))
 
     three = GRID + "seeds = [0, 1, 2]\n"
     assert said(three, 49_235) == ""
@@ -203,3 +203,10 @@ def test_a_dry_run_warns_of_few_seeds_and_of_a_large_file(study):
         three + "[models.sorf]\nrepeat_up_to = 10", 100
     )
     assert "Git LFS" in said(three, 1_000_000)
+
+
+@pytest.mark.parametrize("name", ["study.toml", "quick.toml", "wb97mv/study.toml"])
+def test_the_shipped_study_files_can_be_run(name):
+    shipped = read_study(ROOT / "data" / name)
+    check_study(shipped)
+    assert (shipped.file.parent / shipped.data.molecules).is_file()

@@ -4,15 +4,16 @@ import textwrap
 import pytest
 from markdown import markdown
 
-from headstart.report.binding.bind import bind, evaluate
+from headstart.report.binding.bind import bind
 from headstart.report.points import PointIndex
 from headstart.results.file import write_results
-from headstart.verify.documents import Reading, parse_html, read_html
+from headstart.verify.documents import VisibleText, parse_html, read_html
 from headstart.verify.formats import EXTENSIONS
 from headstart.verify.matching import divide, wrong_numbers
 from headstart.verify.sentences import sentences
 from tests.conftest import require_program
 from tests.manual import code_blocks
+from tests.report.expressions import evaluate
 from tests.verify.studies import (
     ARTICLE,
     faults,
@@ -76,7 +77,7 @@ def test_every_changed_number_is_caught(copy):
     source = sentences(MARKED, BOUND.values)
 
     def mismatches(text):
-        reading = read_html(parse_html(text)) if copy is HTML else Reading(text)
+        reading = read_html(parse_html(text)) if copy is HTML else VisibleText(text)
         found = divide(reading, source)
         return [each for each in found if not each.sentence or any(wrong_numbers(reading, *each))]
 

@@ -26,7 +26,7 @@ _ROUNDED_AT_MOST = 0.1
 
 
 @dataclass(frozen=True)
-class Reaction:
+class ScoredReaction:
     """A balanced reaction. Coefficients are negative for what it consumes."""
 
     name: str
@@ -39,19 +39,19 @@ class Reaction:
 class Reactions:
     """All that a table lists."""
 
-    listed: tuple[Reaction, ...]
+    listed: tuple[ScoredReaction, ...]
     """Their structures are rows of the data set, or `NO_ROW` for one that is set aside."""
 
     def __len__(self) -> int:
         return len(self.listed)
 
-    def within(self, test: Indices) -> Iterator[Reaction]:
+    def within(self, test: Indices) -> Iterator[ScoredReaction]:
         """Those that lie wholly in these rows, with their structures as places among them."""
         place_of = {row: place for place, row in enumerate(test.tolist())}
         for each in self.listed:
             if all(row in place_of for row in each.structures):
                 places = tuple(place_of[row] for row in each.structures)
-                yield Reaction(each.name, each.set, places, each.coefficients)
+                yield ScoredReaction(each.name, each.set, places, each.coefficients)
 
 
 def read_reactions(dataset: DataSet, folder: Path) -> Reactions | None:
@@ -80,7 +80,9 @@ def read_reactions(dataset: DataSet, folder: Path) -> Reactions | None:
         if not any(coefficients[line] for line in lines):
             raise table.fault(lines[0], "coefficient", f"is zero in all of {name!r}. {cure}")
         structures = tuple(rows[line] for line in lines)
-        listed.append(Reaction(name, stated, structures, tuple(factor for _, factor in terms)))
+        listed.append(
+            ScoredReaction(name, stated, structures, tuple(factor for _, factor in terms))
+        )
     _check_balance(dataset, table, listed, [lines[0] for lines in lines_of.values()])
     return Reactions(tuple(listed))
 
@@ -106,7 +108,7 @@ def _rows_of(dataset: DataSet, table: UserTable, ids: list[str]) -> list[int]:
 
 
 def _check_balance(
-    dataset: DataSet, table: UserTable, reactions: list[Reaction], first_lines: list[int]
+    dataset: DataSet, table: UserTable, reactions: list[ScoredReaction], first_lines: list[int]
 ) -> None:
     """A reaction with a structure that is set aside is never scored, so it goes unchecked."""
     molecules, elements = dataset.molecules, dataset.molecules.elements

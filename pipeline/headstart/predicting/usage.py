@@ -11,7 +11,7 @@ from pydantic import JsonValue
 from headstart.agreement import energies_agree
 from headstart.errors import InputError, listing
 from headstart.molecules.baselines.baseline import Baseline
-from headstart.molecules.baselines.column import Column
+from headstart.molecules.baselines.column import ColumnLookup
 from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.checks.energies import likely_unit
 from headstart.molecules.composition import spanning_rows
@@ -162,7 +162,7 @@ def _molecules(trials: Iterable[Trial]) -> Molecules:
 
 def _column_range(dataset: DataSet, baseline: Baseline) -> ColumnRange:
     column = baseline.provider
-    assert isinstance(column, Column)
+    assert isinstance(column, ColumnLookup)
     rows = np.flatnonzero(np.isfinite(column.energy_kcal))
     sample = rows[:: -(-len(rows) // _COLUMN_SAMPLE)]
     rows = np.union1d(sample, spanning_rows(dataset.composition, rows))

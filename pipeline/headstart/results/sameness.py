@@ -34,11 +34,11 @@ def subject_differences(one: Description, other: Description) -> list[str]:
         mine, theirs = one.baseline_of(target), other.baseline_of(target)
         if mine and theirs and not same_baseline(mine, theirs):
             names = f" ({mine.name} against {theirs.name})" if mine.name != theirs.name else ""
-            found.append(baseline_title(target) + names)
+            found.append(baseline_aspect(target) + names)
     return found
 
 
-def baseline_title(target: Target) -> str:
+def baseline_aspect(target: Target) -> str:
     return "the baseline" if target == DELTA else f"the baseline {target}"
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 
 import numpy as np
 
-from headstart.molecules.baselines.column import Column
+from headstart.molecules.baselines.column import ColumnLookup
 from headstart.molecules.draws import Draws
 from headstart.results.description import DELTA, DIRECT, Description
 from headstart.results.schema import Results, Run
@@ -42,7 +42,7 @@ def _prices(prepared: PreparedStudy, draws: Draws, run: Run) -> dict[str, object
         "label_cpu_seconds": None if labels is None else float(labels[used].sum()),
     }
     baseline = prepared.baselines.get(DELTA if run.target == DIRECT else run.target)
-    if baseline and isinstance(column := baseline.provider, Column):
+    if baseline and isinstance(column := baseline.provider, ColumnLookup):
         seconds = float(column.cpu_seconds[used].sum())
         columns["baseline_cpu_seconds"] = seconds if baseline.is_timed else None
     return columns

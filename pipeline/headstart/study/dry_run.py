@@ -12,8 +12,8 @@ from headstart.molecules.baselines.opening import with_electronic_structure
 from headstart.molecules.draws import Draws
 from headstart.molecules.structures import Molecules
 from headstart.results.description import RunId
-from headstart.study.grid import estimator_for
 from headstart.study.job import time_briefly
+from headstart.study.pending import estimator_for
 from headstart.study.planning import RunPlan, sizes_by_seed
 from headstart.study.prepared import PreparedStudy
 from headstart.study.recording import ResultsFile

@@ -11,9 +11,9 @@ from headstart.paths import RESULTS, cache_beside, model_file
 from headstart.results.description import RunId
 from headstart.results.file import read_results
 from headstart.results.schema import Results
-from headstart.study.advice import advice
 from headstart.study.checkpoints import remove_checkpoints
 from headstart.study.file import Study
+from headstart.study.forewarnings import forewarnings
 from headstart.study.inputs import inputs_fingerprint
 from headstart.study.planning import check_study
 from headstart.study.selection import select
@@ -63,7 +63,7 @@ def run_study(study: Study, options: RunOptions, display: Display) -> list[RunId
         display.say(summary(results.description.data, results.description.split))
         if options.dry_run:
             display.say(f"0 of {len(wanted):,} runs are left to do.")
-            for line in advice(study, results.description.split):
+            for line in forewarnings(study, results.description.split):
                 display.say(line)
         else:
             remove_checkpoints(path, results)
@@ -81,7 +81,7 @@ def run_study(study: Study, options: RunOptions, display: Display) -> list[RunId
         from headstart.study.dry_run import report_what_is_left
 
         report_what_is_left(file, wanted, display)
-        for line in advice(study, split):
+        for line in forewarnings(study, split):
             display.say(line)
         return []
     if not options.replace_stale:
@@ -135,7 +135,7 @@ def _compute(
     replace_stale: bool,
     display: Display,
 ) -> list[RunId]:
-    from headstart.study.grid import Grid
+    from headstart.study.pending import PendingRuns
 
     results, prepared = file.read(), file.prepared
     lacking = file.lacking(results, wanted)
@@ -159,7 +159,7 @@ def _compute(
         )
 
     possible = [run for run in todo if needs[run] not in settled.unusable(prepared)]
-    failed = Grid(file, settled, possible, display).finish()
+    failed = PendingRuns(file, settled, possible, display).finish()
     if failed:
         display.say(f"{len(failed):,} failed, and the same command retries them:")
         for run, failure in failed.items():

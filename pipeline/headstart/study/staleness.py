@@ -6,7 +6,7 @@ from headstart.agreement import energies_agree
 from headstart.molecules.draws import Draws
 from headstart.molecules.naming import rows_named
 from headstart.results.description import DELTA, DIRECT, BaselineInfo, Description, RunId, Target
-from headstart.results.sameness import baseline_title, same_baseline
+from headstart.results.sameness import baseline_aspect, same_baseline
 from headstart.results.schema import Results
 from headstart.study.describing import difference_statistics
 from headstart.study.prepared import PreparedStudy
@@ -43,7 +43,7 @@ class Staleness:
         for run in results.finished:
             target = DELTA if run.target == DIRECT and run.model in reading else run.target
             if target in changed:
-                stale[run.id] = f"{baseline_title(target)} {changed[target]}"
+                stale[run.id] = f"{baseline_aspect(target)} {changed[target]}"
         return stale
 
     def subject_change(self, old: Description) -> str | None:

@@ -12,7 +12,7 @@ from headstart.report.binding.bind import bind
 from headstart.report.binding.bound import Bound
 from headstart.report.points import PointIndex
 from headstart.verify.bindings import Binding
-from headstart.verify.documents import Reading
+from headstart.verify.documents import VisibleText
 from headstart.verify.findings import Check, Finding, clipped, counted, shown
 from headstart.verify.formats import (
     EXTENSIONS,
@@ -179,7 +179,7 @@ def _new(found: Sequence[Found], source: Sequence[Sentence]) -> Iterator[Strange
 
 def _spellings(accepted: str) -> Iterator[tuple[object, ...]]:
     """An author may list several sentences as one."""
-    tokens = (reading := Reading(accepted)).tokens
+    tokens = (reading := VisibleText(accepted)).tokens
     yield spelling(tokens)
     yield from (spelling(tokens[span.start : span.stop]) for span in reading.sentences())
 

@@ -10,7 +10,7 @@ import numpy as np
 
 from headstart.errors import listing
 from headstart.report.binding.bind import bind
-from headstart.report.binding.bound import Bound, Claim, Value
+from headstart.report.binding.bound import Bound, Claim, PrintedValue
 from headstart.report.binding.front_matter import results_file
 from headstart.report.points import PointIndex
 from headstart.report.rounding import number_text
@@ -163,7 +163,7 @@ def _outcome(run: Run | str | None) -> str | None:
     return f"mae {number_text(run.mae, digits=4)}" if run.mae else f"failed: {run.failure}"
 
 
-def _keyed[T: (Value, Claim)](items: Iterable[T]) -> dict[Hashable, T]:
+def _keyed[T: (PrintedValue, Claim)](items: Iterable[T]) -> dict[Hashable, T]:
     """A tag in a loop prints many things, which their labels and then their order tell apart."""
     seen: Counter[Hashable] = Counter()
     keyed: dict[Hashable, T] = {}
@@ -177,7 +177,7 @@ def _keyed[T: (Value, Claim)](items: Iterable[T]) -> dict[Hashable, T]:
 def _page_changes(old: Bound, new: Bound) -> Iterator[Change]:
     values = _keyed(old.values), _keyed(new.values)
     gone, come = ([own[k] for k in own if k not in other] for own, other in (values, values[::-1]))
-    pairs: list[tuple[Value | None, Value | None]] = [
+    pairs: list[tuple[PrintedValue | None, PrintedValue | None]] = [
         (value, values[1][key]) for key, value in values[0].items() if key in values[1]
     ]
     for was in gone:  # the same tag may now mean another run, as `best` does

@@ -31,7 +31,7 @@ INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 
 
 @dataclass(frozen=True)
-class Reading:
+class VisibleText:
     """The visible text, and the stretch of it that each element holds."""
 
     text: str
@@ -77,7 +77,7 @@ def parse_html(html: str) -> Tag:
     return BeautifulSoup("<div>" + html.replace("<![", "<!_["), "html.parser")
 
 
-def read_html(root: Tag) -> Reading:
+def read_html(root: Tag) -> VisibleText:
     """An image's alt text and title follow the block that it stands in."""
     pieces, length = [BLOCK], len(BLOCK)
     spans: list[tuple[int, int, Tag]] = []
@@ -115,7 +115,7 @@ def read_html(root: Tag) -> Reading:
         elif start is None:
             pending.append((node, length))
             pending += [(child, None) for child in reversed(node.contents)]
-    return Reading("".join(pieces), sorted(spans, key=lambda span: (span[0], -span[1])))
+    return VisibleText("".join(pieces), sorted(spans, key=lambda span: (span[0], -span[1])))
 
 
 def _is_unseen(element: Tag) -> bool:

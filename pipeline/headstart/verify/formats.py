@@ -19,7 +19,7 @@ from headstart.errors import InputError, suggest
 from headstart.report.binding.syntax import Token
 from headstart.report.binding.syntax import tokens as source_tokens
 from headstart.report.markup import inert
-from headstart.verify.documents import HEADINGS, INVISIBLE, Reading, parse_html, read_html
+from headstart.verify.documents import HEADINGS, INVISIBLE, VisibleText, parse_html, read_html
 from headstart.verify.docx import docx_to_html
 from headstart.verify.formulas import tex_as_words
 from headstart.verify.texts import MAX_BYTES, read_bytes, read_text
@@ -38,7 +38,7 @@ _MAIN = ["article", "main"]
 _CONTROLS = ["a", "button", "footer", "form", "label"]
 
 
-def read_article(path: Path, selector: str | None, section: str | None) -> tuple[Reading, str]:
+def read_article(path: Path, selector: str | None, section: str | None) -> tuple[VisibleText, str]:
     """The whole, or the part that `selector` or `section` picks; and the lines of the file."""
     suffix, content = path.suffix.lower(), read_bytes(path)
     if suffix == ".docx":
@@ -52,7 +52,7 @@ def read_article(path: Path, selector: str | None, section: str | None) -> tuple
     else:
         raw = read_text(path)
         text = re.sub(r"\n\s*\n", BLOCK, tex_as_words(raw.translate(INVISIBLE)))
-        return Reading(without_list_marks(text)), raw
+        return VisibleText(without_list_marks(text)), raw
     root = _content(parse_html(html))
     reading = read_html(_selected(path, root, selector) if selector else root)
     return _section(path, reading, section) if section else reading, raw
@@ -68,7 +68,7 @@ def front_matter_of(markdown: str) -> dict[str, object]:
     return get_data(markdown)[1] if markdown.startswith("---") else {}
 
 
-def line_finder(raw: str, reading: Reading) -> Callable[[int], int | None]:
+def line_finder(raw: str, reading: VisibleText) -> Callable[[int], int | None]:
     """Conversion forgets lines. But the third `error` that is read is the third in the file."""
     lines = defaultdict(list)
     for number, line in enumerate(raw.split("\n"), 1):
@@ -140,7 +140,7 @@ def _selected(path: Path, root: Tag, selector: str) -> Tag:
     return found[0]
 
 
-def _section(path: Path, reading: Reading, title: str) -> Reading:
+def _section(path: Path, reading: VisibleText, title: str) -> VisibleText:
     """From below that heading to the next of its rank or above."""
     headings = [
         (start, end, tag.name, " ".join(reading.text[start:end].strip("¶#\n ").split()))
@@ -155,4 +155,4 @@ def _section(path: Path, reading: Reading, title: str) -> Reading:
     ends = (start for start, _, name, _ in headings if start > first and name <= rank)
     last = next(ends, len(reading.text))
     spans = [(a - first, b - first, tag) for a, b, tag in reading.spans if first <= a < last]
-    return Reading(reading.text[first:last], spans)
+    return VisibleText(reading.text[first:last], spans)

@@ -6,7 +6,7 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from headstart.verify.documents import HEADINGS, Reading
+from headstart.verify.documents import HEADINGS, VisibleText
 from headstart.verify.sentences import ASIDE, Sentence
 from headstart.verify.wording import Word, spelling, tokenise
 
@@ -57,7 +57,7 @@ class Wordings:
                 yield range(start, at), node.ending
 
 
-def wrong_numbers(copy: Reading, span: range, sentence: Sentence) -> Iterator[tuple[int, str]]:
+def wrong_numbers(copy: VisibleText, span: range, sentence: Sentence) -> Iterator[tuple[int, str]]:
     for at, tie in zip(span, sentence.ties, strict=True):
         if tie and (number := copy.tokens[at].number) and not tie.accepts(number):
             near = range(max(at - 6, span.start), min(at + 7, span.stop))
@@ -65,7 +65,7 @@ def wrong_numbers(copy: Reading, span: range, sentence: Sentence) -> Iterator[tu
             yield at, f'{printed} should be {tie.text}, from {tie.origin}: "{copy.quote(near)}"'
 
 
-def divide(copy: Reading, source: Sequence[Sentence]) -> list[Found]:
+def divide(copy: VisibleText, source: Sequence[Sentence]) -> list[Found]:
     """The whole copy, as the source's sentences and those between them.
 
     A line break may be wrapping or may end a heading, so a known sentence may start at either.
@@ -96,7 +96,7 @@ def divide(copy: Reading, source: Sequence[Sentence]) -> list[Found]:
     return found
 
 
-def occurrences(copy: Reading, quotations: Sequence[Sentence]) -> list[tuple[range, Sentence]]:
+def occurrences(copy: VisibleText, quotations: Sequence[Sentence]) -> list[tuple[range, Sentence]]:
     wordings = Wordings.of(quotations)
     return [
         (span, quotation)
@@ -106,7 +106,7 @@ def occurrences(copy: Reading, quotations: Sequence[Sentence]) -> list[tuple[ran
     ]
 
 
-def is_quoted(copy: Reading, span: range, phrases: set[int], literals: set[int]) -> bool:
+def is_quoted(copy: VisibleText, span: range, phrases: set[int], literals: set[int]) -> bool:
     """Whether the phrases hold each clause of a sentence, but for one that only gives a literal."""
     tokens, clauses = copy.tokens, [[span.start]]
     for at in span[1:]:
@@ -122,7 +122,7 @@ def is_quoted(copy: Reading, span: range, phrases: set[int], literals: set[int])
 
 
 def misplaced(
-    copy: Reading, found: Sequence[Found], source: Sequence[Sentence], models: Sequence[str]
+    copy: VisibleText, found: Sequence[Found], source: Sequence[Sentence], models: Sequence[str]
 ) -> Iterator[Stranger]:
     """True sentences make a false one under another heading, or after another model's name."""
     asides, headings = copy.inside("aside", "img"), copy.inside(*HEADINGS)

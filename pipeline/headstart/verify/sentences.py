@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
-from headstart.report.binding.bound import Value
-from headstart.verify.documents import HEADINGS, Reading, parse_html, read_html
+from headstart.report.binding.bound import PrintedValue
+from headstart.verify.documents import HEADINGS, VisibleText, parse_html, read_html
 from headstart.verify.wording import Number, Word, agrees, numbers
 
 ASIDE = -1
@@ -55,7 +55,9 @@ class Sentence:
         return tuple(token.wording for token in self.tokens)
 
 
-def sentences(html: str, values: Sequence[Value] = (), *, whole: bool = False) -> list[Sentence]:
+def sentences(
+    html: str, values: Sequence[PrintedValue] = (), *, whole: bool = False
+) -> list[Sentence]:
     """Those of the HTML that printed these `values`. With `whole`, all of it is one."""
     root = parse_html(html)
     for footnotes in root.select("div.footnote"):
@@ -86,12 +88,12 @@ def sentences(html: str, values: Sequence[Value] = (), *, whole: bool = False) -
     return found
 
 
-def _claimed(reading: Reading) -> set[int]:
+def _claimed(reading: VisibleText) -> set[int]:
     claims = (span for span in reading.spans if span[2].has_attr("data-hs-claim"))
     return {at for start, end, _ in claims for at in reading.within(start, end)}
 
 
-def _ties(reading: Reading, values: Sequence[Value]) -> Iterator[tuple[int, Tie]]:
+def _ties(reading: VisibleText, values: Sequence[PrintedValue]) -> Iterator[tuple[int, Tie]]:
     """By position. A later one is the more exact."""
 
     def tied(span: range, origin: str, scale: Decimal | None) -> Iterator[tuple[int, Tie]]:

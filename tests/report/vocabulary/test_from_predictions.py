@@ -6,10 +6,10 @@ from statistics import fmean
 
 import pytest
 
-from headstart.report.binding.bind import evaluate
 from headstart.report.figures.catalogue import chart, table
 from headstart.report.points import PointIndex
 from headstart.report.vocabulary.convergence import late_gain, still_improving
+from tests.report.expressions import evaluate
 from tests.report.studies import RESULTS_PAGE, described, imported, read, run, words
 from tests.synthetic import rich_results
 

@@ -4,10 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from headstart.report.binding.bind import bind, evaluate
+from headstart.report.binding.bind import bind
 from headstart.report.figures.catalogue import table
 from headstart.report.points import PointIndex
 from headstart.results.description import RunId
+from tests.report.expressions import evaluate
 from tests.report.studies import RESULTS_PAGE, described, imported, read, run, with_gaps, words
 from tests.synthetic import synthetic_results
 

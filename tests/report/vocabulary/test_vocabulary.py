@@ -4,10 +4,11 @@ import numpy as np
 import pytest
 
 from headstart.errors import InputError
-from headstart.report.binding.bind import bind, evaluate
+from headstart.report.binding.bind import bind
 from headstart.report.points import PointIndex
 from headstart.report.vocabulary import groups
 from headstart.report.vocabulary.reach import size_needed
+from tests.report.expressions import evaluate
 from tests.report.studies import imported, read, run, words
 from tests.synthetic import synthetic_results
 

@@ -6,7 +6,6 @@ import numpy as np
 import pytest
 
 from headstart.errors import InputError
-from headstart.report.binding.bind import evaluate
 from headstart.report.figures.catalogue import chart, table
 from headstart.report.points import PointIndex, load_index
 from headstart.report.unavailable import UnavailableError
@@ -14,6 +13,7 @@ from headstart.report.vocabulary.baselines import baselines, error_at_budget
 from headstart.report.vocabulary.reach import projected_size, size_for
 from headstart.results.description import BaselineInfo, DataInfo, SplitInfo
 from tests.conftest import ROOT
+from tests.report.expressions import evaluate
 from tests.report.studies import RESULTS_PAGE, described, imported, read, run, words
 
 HOUR, VALIDATION, TESTED = 3600, 500, 50

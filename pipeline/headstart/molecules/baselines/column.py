@@ -11,7 +11,7 @@ from headstart.workers.batches import BatchMap
 
 
 @dataclass(frozen=True)
-class Column:
+class ColumnLookup:
     """Looks structures up by id. One without a value counts as failed."""
 
     table: MoleculeTable

@@ -17,7 +17,7 @@ from headstart.molecules.baselines.calculator import (
     package_version,
     with_files,
 )
-from headstart.molecules.baselines.column import Column
+from headstart.molecules.baselines.column import ColumnLookup
 from headstart.molecules.baselines.method import Method
 from headstart.molecules.baselines.program import checked_program
 from headstart.molecules.baselines.settings import NAMES, BaselineSettings
@@ -147,7 +147,7 @@ def _column(
         settings.title,
         None,
         fingerprints[0],
-        Column(table, energy_kcal, cpu_seconds + (settings.cpu_seconds or 0)),
+        ColumnLookup(table, energy_kcal, cpu_seconds + (settings.cpu_seconds or 0)),
         has_charges=False,
         need_charges=need_charges,
         tight_binding=tight_binding,

@@ -6,7 +6,6 @@ from collections.abc import Iterator
 
 from jinja2 import FunctionLoader, TemplateNotFound, TemplateSyntaxError
 
-from headstart.errors import InputError
 from headstart.paths import TEMPLATES
 from headstart.report.binding.bound import Bound, Fault, Place
 from headstart.report.binding.front_matter import Entry, FrontMatterError, entries
@@ -17,7 +16,6 @@ from headstart.report.binding.slips import parse
 from headstart.report.binding.syntax import Token, is_tag, tokens
 from headstart.report.markup import Links, one_line
 from headstart.report.points import PointIndex
-from headstart.report.quantity import Quantity, as_quantity
 from headstart.report.results_page import PageHelpers
 from headstart.report.unavailable import maybe
 from headstart.report.vocabulary import FILTERS
@@ -139,15 +137,3 @@ def bind(
     environment = _environment(index, links, log)
     meta = _bound_meta(source, path, environment, log)
     return log.finish(_render(list(tokens(source)), path, environment, log), meta)
-
-
-def evaluate(expression: str, index: PointIndex) -> Quantity:
-    """The one number that an expression stands for."""
-    environment = _environment(index, Links(), TagPrinter(index, Links()))
-    try:
-        answer = environment.compile_expression(expression, undefined_to_none=False)()
-        if isinstance(answer, tuple | list):
-            raise InputError("this is several values; pick one, as with .low or [0]")
-        return as_quantity(answer)
-    except PAGE_FAULTS as error:
-        raise InputError(f"{expression}: {reason(error)}") from None

@@ -68,7 +68,7 @@ class Formula:
 
 
 @dataclass(frozen=True)
-class Value:
+class PrintedValue:
     """One printed number or name."""
 
     expression: str
@@ -124,7 +124,7 @@ class Bound:
     """A page with its tags replaced, and a record of each in the order of the page."""
 
     markdown: str
-    values: tuple[Value, ...]
+    values: tuple[PrintedValue, ...]
     claims: tuple[Claim, ...]
     figures: tuple[Figure, ...]
     faults: tuple[Fault, ...]

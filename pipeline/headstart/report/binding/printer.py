@@ -16,7 +16,7 @@ from headstart.report.binding.bound import (
     Figure,
     Formula,
     Kind,
-    Value,
+    PrintedValue,
     formula_mark,
     placeholder,
 )
@@ -94,7 +94,7 @@ class TagPrinter:
         self.faults: list[Fault] = []
         self._index, self._links, self._on_figure = index, links, on_figure
         self._anchors = _anchors(index)
-        self._values: list[Value] = []
+        self._values: list[PrintedValue] = []
         self._claims: list[Claim] = []
         self._figures: list[Figure] = []
         self._formulas: list[Formula] = []
@@ -223,7 +223,7 @@ class TagPrinter:
     def _words(self, text: str) -> str:
         return self._piece(tex_text(text), text)
 
-    def _value(self, value: Value, tex: str, tip: str = "", address: str = "") -> str:
+    def _value(self, value: PrintedValue, tex: str, tip: str = "", address: str = "") -> str:
         self._values.append(value)
         if self._plain:
             return inert(value.text)
@@ -232,11 +232,11 @@ class TagPrinter:
     def _text(self, value: str, text: str, kind: Kind, tag: Tag) -> str:
         text = one_line(text)
         tex = text if kind == "literal" else tex_text(text)
-        return self._value(Value(tag.text, value, text, kind, tag.place), tex)
+        return self._value(PrintedValue(tag.text, value, text, kind, tag.place), tex)
 
     def _number(self, quantity: Quantity, tag: Tag) -> str:
         lost, results = self._index.lost_seeds(quantity.runs), self._links.results
-        value = Value(
+        value = PrintedValue(
             tag.text, quantity.printed[0], quantity.text, "number", tag.place, quantity.label + lost
         )
         is_linked = quantity.anchor and results is not None

@@ -37,7 +37,7 @@ def estimator_for(file: ResultsFile, results: Results | None) -> Estimator:
     return estimator
 
 
-class Grid:
+class PendingRuns:
     """The runs that are still to do. Of one that is finished, only the model is stored."""
 
     def __init__(

@@ -13,7 +13,7 @@ _LARGEST_FILE_ON_GITHUB = 100 * 2**20
 _ENOUGH_REPEATS = 3
 
 
-def advice(study: Study, split: SplitInfo) -> Iterator[str]:
+def forewarnings(study: Study, split: SplitInfo) -> Iterator[str]:
     planned = list(study.planned())
     seeds = Counter(run[:3] for run in planned if run.variant == MAIN)
     repeats = Counter[tuple[str, str]]()
