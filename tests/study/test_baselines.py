@@ -244,6 +244,12 @@ def test_esorf_pays_for_the_calculation_that_it_reads_once(tmp_path):
     assert sets["delta"].reading_cpu_seconds == max(whole - sets["delta"].baseline_cpu_seconds, 0)
     assert rows["gfn1"].train_cpu_seconds > whole
 
+    scored = prepared.dataset.molecules.take(settled.draws.test)
+    images = [Atoms(each.numbers, each.positions) for each in scored]
+    on_gfn2 = api.load_model("esorf/delta/40", tmp_path / "results.parquet").predict(images)
+    errors = on_gfn2 * KCAL_PER["eV"] - prepared.dataset.energy_kcal[settled.draws.test]
+    np.testing.assert_allclose(errors, rows["delta"].errors, atol=1e-3)
+
     test = sets["gfn1"].molecules.take([0])[0]
     trained = api.load_model("esorf/gfn1/40", tmp_path / "results.parquet")
     predicted_kcal = trained.predict(Atoms(test.numbers, test.positions))[0] * KCAL_PER["eV"]

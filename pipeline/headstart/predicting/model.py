@@ -3,6 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 from typing import Self
 
@@ -131,7 +132,11 @@ class TrainedModel:
             "a spin state that the training molecules do not have",
             "Leave them out, or train on molecules like them.",
         )
+        reads_electronic = self._learner.model.uses_electronic_structure
+        store = open_electronic_structure(None)
         if baseline := self._baseline(table, batch_map):
+            if reads_electronic and self.usage.baseline and self.usage.baseline.is_tblite_gfn2:
+                baseline = replace(baseline, provider=store, has_charges=False)  # one calculation
             values = baseline.compute(molecules, batch_map)
             if values.failed.any():
                 causes = zip(molecules.ids, values.failures, strict=True)
@@ -141,8 +146,7 @@ class TrainedModel:
             charges = values.charges
             if self.usage.adds_baseline:
                 energy_kcal += values.energy_kcal
-        if self._learner.model.uses_electronic_structure:
-            store = open_electronic_structure(None)
+        if reads_electronic:
             molecules, _ = with_electronic_structure(store, molecules, batch_map)
             assert molecules.electronic is not None
             unsolved = np.isnan(molecules.electronic[molecules.offsets[:-1], 0])

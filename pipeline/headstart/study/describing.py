@@ -122,7 +122,7 @@ def _model(prepared: PreparedStudy, model: str) -> ModelInfo:
     baseline = prepared.baselines.get(DELTA)
     needs = {
         "charges": baseline is None or baseline.has_charges,
-        "electronic structure": prepared.has_gfn2(DELTA),
+        "electronic structure": prepared.study.all_baselines[DELTA].is_tblite_gfn2,
     }
     changes = ", ".join(f"{key} = {value}" for key, value in stated.settings.items())
     own_name = f"{card.name} ({model})" if stated.base else card.name

@@ -39,11 +39,6 @@ class PreparedStudy:
     """The other baselines, each with what is lacking."""
     electronic_structure: Store
 
-    def has_gfn2(self, target: Target) -> bool:
-        """Whether its baseline is the very calculation that gives the electronic structure."""
-        settings = self.study.all_baselines[target]
-        return settings.method == "gfn2-xtb" and not settings.runs_code
-
 
 def prepare(study: Study, cache: Path, batch_map: BatchMap) -> PreparedStudy:
     if not (cache / ".gitignore").exists():

@@ -50,7 +50,8 @@ def labelled(
         molecules, seconds = with_electronic_structure(
             prepared.electronic_structure, found.molecules
         )
-        paid = (found.baseline_cpu_seconds or 0) if prepared.has_gfn2(source) else 0
+        is_baseline = prepared.study.all_baselines[source].is_tblite_gfn2
+        paid = (found.baseline_cpu_seconds or 0) if is_baseline else 0
         found = replace(found, molecules=molecules, reading_cpu_seconds=max(seconds - paid, 0))
     return found
 

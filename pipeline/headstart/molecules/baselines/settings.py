@@ -54,6 +54,11 @@ class BaselineSettings(Record):
         return NAMES.get(self.method) or self.name or source
 
     @property
+    def is_tblite_gfn2(self) -> bool:
+        """Whether it is the very calculation that gives the electronic structure."""
+        return self.method == "gfn2-xtb" and not self.runs_code
+
+    @property
     def runs_code(self) -> bool:
         """Whether it names code of the user's choice, which may compute anything."""
         return self.method in ("ase", "g-xtb") or self.program is not None
