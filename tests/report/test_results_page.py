@@ -126,6 +126,15 @@ def test_deviations_without_controls_are_flagged():
     assert "Only partly controlled" in text_of(unfinished)
 
 
+def test_a_control_that_changes_the_protocol_says_so_and_tests_no_deviation():
+    changes = {"protocol_changes": {"patience": 7}}
+    controls = tuple(each.model_copy(update=changes) for each in FULL.description.controls)
+    results = described(FULL, controls=controls)
+    remarks = [row[0].remark for row in table(PointIndex(results), "controls").rows]
+    assert "shared protocol, patience = 7" in remarks
+    assert "No control No finished run shows how" in text_of(results)
+
+
 def test_mixed_processors_gpus_and_the_stock_path_are_stated():
     assert "(Other and Synthetic processor)" in text_of(changed(FULL, "m0", processor="Other"))
     assert "Model A ran on the stock code path" in text_of(changed(FULL, "m0", path="stock"))

@@ -60,6 +60,8 @@ def study(tmp_path):
         ("[citation]\ndate = 'soon'", "citation.date"),
         (GRID + CONTROL + "settings = {cutof = 4}", "Did you mean 'cutoff'"),
         (GRID + "[models.sorf.deviation]\nreason = 'x'\nprotocol = {epochs = 1}", "fits itself"),
+        (GRID + CONTROL + "protocol_changes = {epoch = 1}", "'c': protocol_changes.*'epochs'"),
+        (GRID + CONTROL.replace("mpnn", "sorf") + "protocol_changes = {epochs = 1}", "fits itself"),
     ],
 )
 def test_a_slip_is_named_with_its_file(study, text, message):

@@ -254,6 +254,19 @@ def test_a_configuration_is_a_curve_of_its_own(finished, copy):
     assert run(copy, "--prune").runs == finished[1].runs
 
 
+def test_a_control_changes_the_protocol_that_it_borrows(finished, copy):
+    longer = CONTROL[CONTROL.index("[[controls]]") :].replace("shared", "longer")
+    longer += 'protocol = "pair"\nprotocol_changes = { epochs = 12 }\n'
+    small_study(copy.parent, extra=CONTROL + longer)
+    [row] = [row for row in run(copy).runs if row not in finished[1].runs]
+    assert (row.variant, row.history_steps[-1]) == ("longer", 36)
+    assert row.protocol["learning_rate"] == 0.03
+    headstart("verify", "--results", copy.with_name("results.parquet"), "--complete")
+
+    small_study(copy.parent, extra=CONTROL + longer.replace("12", "9"))
+    assert "pair/delta/40/0/longer" in run(copy, status=2)
+
+
 def test_a_configuration_replaces_a_setting_of_its_bases_deviation(copy):
     wide = '[models.wide]\nbase = "sorf"\nsettings = { features = 512 }\ntargets = ["direct"]\n'
     small_study(copy.parent, models=(*MODELS, "wide"), extra=CONTROL + wide)

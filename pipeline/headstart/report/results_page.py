@@ -283,7 +283,7 @@ class PageHelpers:
         if (deviation := model.deviation) is None:
             return None
         finished = {key.variant for key in self._index.points} - {MAIN}
-        controls = self.description.controls
+        controls = [c for c in self.description.controls if not c.protocol_changes]
         own = [c for c in controls if c.model == model.id and c.protocol == "shared"]
         other = [c for c in controls if c.model != model.id and c.protocol == model.id]
 

@@ -72,14 +72,15 @@ def _stated_method(run: Run, description: Description) -> tuple[Settings, Settin
     models = {model.id: model for model in description.models}
     model = models[run.model]
     owner, settings = run.model, model.deviation.settings if model.deviation else {}
+    changes: Settings = {}
     if run.variant != MAIN:
         control = next(each for each in description.controls if each.name == run.variant)
-        owner, settings = control.protocol, control.settings
+        owner, changes, settings = control.protocol, control.protocol_changes, control.settings
     if lender := models.get(owner):
         borrowed = lender.deviation.protocol if lender.deviation else {}
     else:  # a control may borrow from a model that was not run, of which the file says nothing
         borrowed = {} if owner == SHARED else run.protocol
-    return description.protocol | borrowed, model.settings | settings
+    return description.protocol | borrowed | changes, model.settings | settings
 
 
 def _against_method(run: Run, description: Description) -> Iterator[str]:

@@ -267,12 +267,14 @@ class ModelInfo(Record):
 
 
 class Control(Record):
-    """A run that isolates a deviation. Its rows have `variant == name`."""
+    """A run that isolates one choice, such as a deviation. Its rows have `variant == name`."""
 
     name: str
     model: str
     protocol: str = SHARED
     """`shared`, or the id of the model whose deviating protocol it borrows."""
+    protocol_changes: Settings = {}
+    """Applied to that protocol."""
     settings: Settings = {}
     """Applied to the model's defaults, without the model's own deviation."""
     target: Target

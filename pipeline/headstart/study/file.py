@@ -161,6 +161,11 @@ class Study(Record):
         values = dict(self.protocol) | self.deviation(model).protocol
         return validated(Protocol, values, f"{self.file}: models.{model}.deviation.protocol")
 
+    def protocol_of_control(self, control: Control) -> Protocol:
+        values = dict(self.protocol_of(control.protocol)) | control.protocol_changes
+        place = f"{self.file}: control {control.name!r}: protocol_changes"
+        return validated(Protocol, values, place)
+
     def planned(self) -> Iterator[RunId]:
         points: list[tuple[str, Target, int, str]] = [
             (model, target, size, MAIN)
@@ -287,4 +292,6 @@ def read_study(path: Path) -> Study:
     study._file, study._fingerprint = path, toml_fingerprint(values)
     for model in study.models:
         study.protocol_of(model)
+    for control in study.controls:
+        study.protocol_of_control(control)
     return study

@@ -85,18 +85,20 @@ def plan_of(study: Study, run: RunId) -> RunPlan:
     overrides: Settings
     if run.variant == MAIN:
         place = f"{study.file}: models.{run.model}"
-        overrides, protocol_owner = spec.settings | study.deviation(run.model).settings, run.model
+        overrides = spec.settings | study.deviation(run.model).settings
+        protocol, departs = study.protocol_of(run.model), bool(study.deviation(run.model).protocol)
     else:
         [control] = [control for control in study.controls if control.name == run.variant]
         place = f"{study.file}: control {control.name!r}"
-        overrides, protocol_owner = spec.settings | control.settings, control.protocol
+        overrides = spec.settings | control.settings
+        protocol = study.protocol_of_control(control)
+        departs = control.protocol != SHARED or bool(control.protocol_changes)
     try:
         card = card_of(architecture, overrides)
     except InputError as error:
         raise InputError(f"{place}: {error}") from None
-    protocol = study.protocol_of(protocol_owner)
     if not card.is_network:
-        if protocol_owner != SHARED and study.deviation(protocol_owner).protocol:
+        if departs:
             raise InputError(f"{place}: {run.model} fits itself, so no protocol applies to it.")
         protocol = Protocol()
     recipe = Recipe(

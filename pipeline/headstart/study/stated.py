@@ -35,11 +35,16 @@ def describe(study: Study) -> Description:
         else None,
         "protocol": study.protocol.model_dump(exclude_unset=True),
         "models": [describe_model(study, model) for model in study.model_ids],
-        "controls": [Control(**dict(control)) for control in study.controls],
+        "controls": [_describe_control(study, control) for control in study.controls],
         "planned": list(study.planned()),
         "notes": study.notes,
     }
     return validated(Description, stated, str(study.file))
+
+
+def _describe_control(study: Study, control: Control) -> Control:
+    resolved = study.protocol_of_control(control).model_dump(include=set(control.protocol_changes))
+    return Control(**dict(control) | {"protocol_changes": resolved})
 
 
 def describe_model(study: Study, model: str) -> ModelInfo:

@@ -120,9 +120,9 @@ def _control_row(index: PointIndex, control: Control) -> list[Entry]:
     verdict = ""
     if change is not None:
         verdict = _VERDICTS[compare(*(index.estimate(index.points[key]) for key in (own, main)))]
+    changes = control.protocol_changes, control.settings
     used = f"protocol of {lender.name}" if lender else "shared protocol"
-    if control.settings:
-        used += f", {settings_text(control.settings)}"
+    used = ", ".join([used, *map(settings_text, filter(None, changes))])
     gains = [maybe(accuracy.gain, index, *key) for key in (main, own)]
     return [
         Cell(control.name, code=True, remark=used),
