@@ -2,11 +2,15 @@ from collections import Counter
 
 import numpy as np
 import pytest
+from ase.data import covalent_radii
+from rdkit import Chem
+from scipy.spatial.distance import pdist, squareform
 
 from headstart.errors import InputError
 from headstart.molecules.composition_fit import CompositionFit
 from headstart.molecules.dataset import load_dataset
 from headstart.molecules.draws import draw_order, settle
+from headstart.molecules.identity import BOND_REACHES
 from headstart.molecules.reactions import read_reactions
 from headstart.molecules.settings import DataSettings
 from tests.conftest import GSCDB, GSCDB_SPLIT
@@ -65,6 +69,31 @@ def test_gscdb_agrees_with_an_independent_count(gscdb):
     assert fit_error(dataset, dataset.energy_kcal, whole_pool, split.test) == pytest.approx(
         41, abs=1
     )
+
+
+def test_gscdb_has_the_test_molecules_in_its_complexes_that_rdkit_finds(gscdb):
+    folder, dataset, settings = gscdb
+    split = split_of(folder, dataset, **settings)
+    found = {*dataset.identity[split.test]} & {*dataset.molecules_inside(split.pool)}
+
+    def parts(row, reach):
+        molecule = dataset.molecules[row]
+        radii = covalent_radii[molecule.numbers]
+        distances = squareform(pdist(molecule.positions))
+        graph = Chem.RWMol()
+        for number in molecule.numbers.tolist():
+            graph.GetAtomWithIdx(graph.AddAtom(Chem.Atom(number))).SetNoImplicit(True)
+        for i, j in np.argwhere(np.triu(distances < reach * (radii[:, None] + radii), 1)).tolist():
+            graph.AddBond(i, j, Chem.BondType.SINGLE)
+        return Chem.MolToSmiles(graph).split(".")
+
+    inside, whole = set(), []
+    for reach in BOND_REACHES:
+        complexes = (parts(row, reach) for row in split.pool)
+        inside |= {part for each in complexes if len(each) > 1 for part in each}
+        whole += [(".".join(parts(row, reach)), dataset.identity[row]) for row in split.test]
+    assert found == {molecule for smiles, molecule in whole if smiles in inside}
+    assert found
 
 
 def test_gscdb_has_its_reactions_in_the_test_set(gscdb):

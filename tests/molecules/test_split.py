@@ -51,6 +51,15 @@ def test_origins_choose_the_test_set(tmp_path):
     assert split_of(tmp_path, dataset, seed=1).fingerprint != split.fingerprint
 
 
+def test_molecules_are_found_inside_complexes_also_from_the_cache(tmp_path):
+    hidden, stranger = disguised(ROWS[14], "hidden"), qm9_rows(61)[-1]
+    complexes = [side_by_side(hidden, ROWS[3]), side_by_side(stranger, ROWS[9])]
+    for _ in range(2):
+        dataset = load(tmp_path, [*ROWS, *complexes])
+        inside = [set(dataset.molecules_inside(rows)) for rows in ([60], [61], range(60))]
+        assert inside == [set(dataset.identity[rows]) for rows in ([3, 14], [9], [])]
+
+
 def test_a_disguised_copy_of_a_test_molecule_is_refused_or_dropped(tmp_path):
     dataset = load(tmp_path, [*ROWS, COPY])
     with pytest.raises(

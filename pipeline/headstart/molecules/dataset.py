@@ -44,6 +44,8 @@ class DataSet(MoleculeTable):
     origins: Texts
     identity: Indices
     """Equal for structures of one chemical molecule."""
+    parts: tuple[Indices, Indices]
+    """Pairs of a complex's row, ascending, and the `identity` of a molecule in it."""
     geometry: Indices
     """For each structure, the row of the first one with the same geometry, charge and spin."""
     fingerprint: str
@@ -69,6 +71,11 @@ class DataSet(MoleculeTable):
     @cached_property
     def composition(self) -> Counts:
         return composition(self.molecules)
+
+    def molecules_inside(self, rows: Indices) -> Indices:
+        """The identities of the molecules that are parts of the complexes among `rows`."""
+        complexes, parts = self.parts
+        return np.unique(parts[np.isin(complexes, rows)])
 
 
 def load_dataset(
@@ -140,7 +147,9 @@ def _identify(table: MoleculeTable, batch_map: BatchMap) -> "Identities":
 def _build(
     source: Source, settings: DataSettings, batch_map: BatchMap, other_energies: Collection[str]
 ) -> DataSet:
-    from headstart.molecules.duplicates import first_copies  # as slow to import as `identify`
+    # These are as slow to import as `identify`.
+    from headstart.molecules.complexes import parts_of_complexes
+    from headstart.molecules.duplicates import first_copies
 
     reading = read_molecules(source, settings)
     table, molecules = reading.table, reading.table.molecules
@@ -168,6 +177,7 @@ def _build(
         energy_kcal=energy_kcal,
         origins=origins,
         identity=identities.molecule,
+        parts=parts_of_complexes(molecules, identities),
         geometry=first_copies(molecules, identities.molecule),
         fingerprint_ids=reading.fingerprint_ids,
         fingerprint=content.hexdigest()[:16],
@@ -190,7 +200,7 @@ def _cache_key(source: Source, settings: DataSettings, other_energies: Collectio
 
 
 def _to_cache(path: Path, key: str, dataset: DataSet) -> None:
-    molecules = dataset.molecules
+    molecules, (complexes, parts) = dataset.molecules, dataset.parts
     own = {
         "id": molecules.ids,
         "fingerprint_id": dataset.fingerprint_ids,
@@ -204,6 +214,9 @@ def _to_cache(path: Path, key: str, dataset: DataSet) -> None:
         "energy": dataset.energy_kcal,
         "origin": dataset.origins,
         "identity": dataset.identity,
+        "parts": pa.LargeListArray.from_arrays(
+            np.searchsorted(complexes, np.arange(len(molecules) + 1)), parts
+        ),
         "geometry": dataset.geometry,
     }
     table = dataset.columns.combine_chunks()
@@ -272,6 +285,7 @@ def _from_cache(path: Path, key: str, source: str, settings: DataSettings) -> Da
         energy_kcal=array("energy"),
         origins=array("origin"),
         identity=array("identity"),
+        parts=(_as_numpy(own("parts").value_parent_indices()), _as_numpy(own("parts").values)),
         geometry=array("geometry"),
         fingerprint_ids=array("fingerprint_id"),
         fingerprint=content,

@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 
 from headstart.molecules.elements import RADII, Numbers
 from headstart.molecules.shuffle import Hashes, scramble
-from headstart.molecules.structures import Floats, Indices
+from headstart.molecules.structures import Floats, Indices, Mask
 
 
 def compiled[F](function: F) -> F:
@@ -86,15 +86,58 @@ def _stretch(numbers: Numbers, positions: Floats, i: int, j: int) -> float:
 
 
 @compiled
+def _bonds(numbers: Numbers, positions: Floats, reach: float) -> NDArray[np.int32]:
+    """The adjacency matrix, with a bond wherever atoms are within `reach` × their radii."""
+    bonded = np.zeros((len(numbers), len(numbers)), np.int32)
+    for i in range(len(numbers)):
+        for j in range(i):
+            if _stretch(numbers, positions, i, j) < reach * reach:
+                bonded[i, j] = bonded[j, i] = 1
+    return bonded
+
+
+@compiled
 def geometry_hashes(numbers: Numbers, positions: Floats, offsets: Indices, reach: float) -> Hashes:
-    """Each structure's hash, with a bond wherever atoms are within `reach` × their radii."""
+    """Each structure's hash."""
     hashes = np.empty(len(offsets) - 1, np.uint64)
     for row in range(len(hashes)):
-        start, atoms = offsets[row], offsets[row + 1] - offsets[row]
-        bonded = np.zeros((atoms, atoms), np.int32)
-        for i in range(atoms):
-            for j in range(i):
-                if _stretch(numbers, positions, start + i, start + j) < reach * reach:
-                    bonded[i, j] = bonded[j, i] = 1
-        hashes[row] = bonded_hash(numbers[start : start + atoms], bonded)
+        atoms = slice(offsets[row], offsets[row + 1])
+        hashes[row] = bonded_hash(numbers[atoms], _bonds(numbers[atoms], positions[atoms], reach))
     return hashes
+
+
+@compiled
+def _joined_to(root: int, bonded: NDArray[np.int32], is_placed: Mask) -> Indices:
+    """The atoms that a chain of bonds joins to `root`. It marks them as placed."""
+    part = np.empty(len(bonded), np.int64)
+    part[0], is_placed[root] = root, True
+    done, found = 0, 1
+    while done < found:
+        for other in range(len(bonded)):
+            if bonded[part[done], other] and not is_placed[other]:
+                part[found], is_placed[other] = other, True
+                found += 1
+        done += 1
+    return part[:found]
+
+
+@compiled
+def part_hashes(
+    numbers: Numbers, positions: Floats, offsets: Indices, reach: float
+) -> tuple[Indices, Hashes]:
+    """The row and the hash of each unbonded part of the structures that have several."""
+    rows, hashes = np.empty(len(numbers), np.int64), np.empty(len(numbers), np.uint64)
+    count = 0
+    for row in range(len(offsets) - 1):
+        atoms = slice(offsets[row], offsets[row + 1])
+        bonded = _bonds(numbers[atoms], positions[atoms], reach)
+        is_placed = np.zeros(len(bonded), np.bool_)
+        for root in range(len(bonded)):
+            if is_placed[root]:
+                continue
+            part = _joined_to(root, bonded, is_placed)
+            if len(part) < len(bonded):
+                among = np.ascontiguousarray(bonded[part][:, part])
+                rows[count], hashes[count] = row, bonded_hash(numbers[atoms][part], among)
+                count += 1
+    return rows[:count].copy(), hashes[:count].copy()

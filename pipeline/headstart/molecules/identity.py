@@ -31,6 +31,8 @@ class Identities:
 
     molecule: Indices
     """Equal for the same molecule. It does not depend on the order of the structures."""
+    graphs: Hashes
+    """A row of hashes for each of `BOND_REACHES`."""
     smiles_invalid: Mask
     smiles_mismatch: Mask
     smiles_charged: Mask
@@ -57,7 +59,7 @@ def identify(molecules: Molecules, batch_map: BatchMap = in_this_process) -> Ide
     stated[rows[agrees]] = written[agrees]
     state = scramble(molecules.charge.astype(np.uint64)) + molecules.unpaired.astype(np.uint64)
     graphs = scramble(np.stack([strict, generous, stated]) ^ state)
-    return Identities(_linked(graphs), invalid, mismatch, charged)
+    return Identities(_linked(graphs), np.stack([strict, generous]), invalid, mismatch, charged)
 
 
 def _hashes(molecules: Molecules, reach: float) -> Hashes:

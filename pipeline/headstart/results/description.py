@@ -139,6 +139,8 @@ class SplitInfo(Record):
     """The limit on heavy atoms that the authors set, or else the pool's largest molecule."""
     too_large_for_pool: NonNegativeInt = 0
     overlap_dropped: NonNegativeInt = 0
+    in_pool_complexes: NonNegativeInt | None = None
+    """Test molecules with the connectivity of a part of a complex in the pool."""
     duplicates_dropped: NonNegativeInt = 0
     """Left out of the pool for repeating another of its structures exactly."""
     unseen_element: NonNegativeInt = 0

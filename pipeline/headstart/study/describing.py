@@ -97,6 +97,9 @@ def describe_split(prepared: PreparedStudy, draws: Draws) -> SplitInfo:
         extrapolation_above=split.extrapolation_above,
         too_large_for_pool=split.too_large_for_pool,
         overlap_dropped=split.overlap_dropped,
+        in_pool_complexes=len(
+            {*dataset.identity[draws.test]} & {*dataset.molecules_inside(split.pool)}
+        ),
         duplicates_dropped=split.duplicates_dropped,
         unseen_element=split.unseen_element,
         unseen_by_element=split.unseen_by_element,

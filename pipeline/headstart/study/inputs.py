@@ -7,7 +7,7 @@ from headstart.molecules.readers.source import locate
 from headstart.paths import typed_path
 from headstart.study.file import Study
 
-REVISION = 1
+REVISION = 2
 """Raise it when the same files would be read, split or described in another way."""
 
 

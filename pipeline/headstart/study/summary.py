@@ -21,10 +21,12 @@ def summary(data: DataInfo, split: SplitInfo) -> str:
         "because a baseline failed": len(split.baseline_failures),
     }
     reasons = [f"\n  {count:,} {reason}" for reason, count in left_out.items() if count]
-    return (
+    lines = [
         f"Read {(data.structures or 0) + set_aside:,} structures of {', '.join(data.elements)}. "
         f"Ions: {data.ions:,}. Radicals: {data.radicals:,}. "
-        f"Exact duplicates: {data.duplicates:,}.\n"
-        f"Training pool: {split.pool:,}. Validation: {split.validation:,}. Test: {split.test:,}.\n"
-        f"Left out:{''.join(reasons) or ' none.'}"
-    )
+        f"Exact duplicates: {data.duplicates:,}.",
+        f"Training pool: {split.pool:,}. Validation: {split.validation:,}. Test: {split.test:,}.",
+    ]
+    if inside := split.in_pool_complexes:
+        lines.append(f"Test molecules that are parts of complexes in the pool: {inside:,}.")
+    return "\n".join([*lines, f"Left out:{''.join(reasons) or ' none.'}"])

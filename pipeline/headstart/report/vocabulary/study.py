@@ -17,6 +17,7 @@ SPLIT_COUNTS = {
     "validation": "Structures in the validation set",
     "test": "Structures in the test set",
     "test_molecules": "Distinct molecules in the test set",
+    "in_pool_complexes": "Test molecules that occur as parts of complexes in the pool",
     "interpolation": "Test structures in interpolation",
     "extrapolation": "Test structures in extrapolation",
     "extrapolation_above": "Most heavy atoms of a molecule in the pool",
