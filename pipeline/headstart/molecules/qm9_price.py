@@ -26,7 +26,8 @@ def single_point(numbers: Indices, positions: Floats) -> tuple[float, float]:
         meter = Meter()
         atoms = list(zip(numbers.tolist(), positions.reshape(-1, 3).tolist(), strict=True))
         molecule = pyscf.M(atom=atoms, basis="6-31g(2df,p)", verbose=0)
-        calculation = pyscf.dft.RKS(molecule, xc="b3lypg")  # as Gaussian defines it
+        # B3LYP as Gaussian defines it. Without density fitting, the price would be needlessly high.
+        calculation = pyscf.dft.RKS(molecule, xc="b3lypg").density_fit()
         energy = calculation.kernel()
     if not calculation.converged:
         raise click.ClickException("A calculation did not converge, so its time is no price.")
