@@ -25,6 +25,11 @@ def in_study_folder(path: Path) -> Path:
     return path
 
 
+def study_file_beside(results: Path) -> Path:
+    namesake = results.with_suffix(STUDY.suffix)
+    return namesake if namesake.is_file() else results.with_name(STUDY.name)
+
+
 def typed_path(text: str) -> Path:
     """With `~` expanded. That of an unknown user stays, where pathlib would raise."""
     return Path(os.path.expanduser(text))  # noqa: PTH111

@@ -13,6 +13,8 @@ from headstart.report.binding.bind import bind
 from headstart.report.figures.catalogue import chart, table
 from headstart.report.points import PointIndex
 from headstart.report.vocabulary.baselines import baselines
+from headstart.report.vocabulary.rankings import best_point
+from headstart.report.vocabulary.worth import best_direct
 from headstart.results.description import BaselineInfo, Citation, Deviation
 from headstart.results.file import read_results
 from tests.conftest import ROOT, require_program
@@ -111,7 +113,7 @@ def test_comparative_words_follow_the_data():
     runs = tuple(each.model_copy(update={"target": swap[each.target]}) for each in plain.runs)
     assert "The head start wins in 9 of the 9 comparisons." in text_of(plain)
     text = text_of(replace(plain, runs=runs))
-    assert "The head start wins in 0 of the 9 comparisons, is beaten in 9." in text
+    assert "The head start wins in 0 of the 9 comparisons, and is beaten in 9." in text
     assert "No run on top of Synthetic baseline has a lower error" in text
     assert "Starting from Synthetic baseline makes the error worse." in text
 
@@ -150,6 +152,23 @@ def test_imported_runs_claim_nothing_about_their_method():
     assert not re.search("one training loop|No molecule is on both sides|tuned", text)
 
 
+def test_a_model_that_reads_the_electronic_structure_does_not_stand_for_no_baseline():
+    *others, best = RICH.description.models[:3]
+    reader = best.model_copy(update={"reads": "electronic structure"})
+    results = described(RICH, models=(*others, reader, *RICH.description.models[3:]))
+    index = PointIndex(results)
+    assert (best_point(index, "direct").model, best_direct(index).model) == ("m2", "m1")
+    assert "The best direct result, leaving Model C aside, is" in text_of(results)
+    for name in ("baselines", "total-cost"):
+        drawn = chart(index, name, "direct")
+        assert min(dot.y for dot in drawn.panels[0].dots) == best_direct(index).mae.value
+        assert "Model C is left out of direct" in drawn.note
+
+    alone = rich_results(models=1, configurations=0, sizes=(100, 500), seeds=(0, 1))
+    reader = alone.description.models[0].model_copy(update={"reads": "electronic structure"})
+    assert "Across models" not in text_of(described(alone, models=(reader,)))
+
+
 def test_a_model_that_reads_a_calculation_is_never_said_to_learn_from_scratch():
     results = rich_results(models=1, configurations=0, sizes=(100, 500), seeds=(0, 1))
     column = BaselineInfo(name="A column", charges="GFN2-xTB")
@@ -176,7 +195,9 @@ def test_a_split_by_structure_and_private_data_are_stated():
 
 
 def test_the_citation_holds_only_what_the_study_states():
-    [entry, command] = (each.text for each in read(RESULTS_PAGE, FULL, False).select("pre.hs-code"))
+    blocks = read(RESULTS_PAGE, FULL, False).select("pre.hs-code")
+    entry, command, again = (each.text for each in blocks)
+    assert again.splitlines()[0] == "headstart run data/study.toml --output again.parquet"
     assert entry == "@misc{asyntheticstudy,\n  title = { {A synthetic study} },\n}"
     assert command == "headstart verify results.parquet"
     assert "The study file names no author." in text_of(FULL)

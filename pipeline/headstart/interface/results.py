@@ -109,6 +109,7 @@ class StudyResults:
     labels_saved = _method(vocabulary.worth.labels_saved)
     cost_saved = _method(vocabulary.worth.cost_saved)
     break_even = _method(vocabulary.worth.break_even)
+    best_direct = _method(vocabulary.worth.best_direct)
     cheapest_win = _method(vocabulary.worth.cheapest_win)
     smallest_win = _method(vocabulary.worth.smallest_win)
     size_for = _method(vocabulary.reach.size_for)

@@ -9,7 +9,7 @@ from typing import Protocol
 from markdown import markdown as convert
 
 from headstart.errors import InputError
-from headstart.paths import DOWNLOAD
+from headstart.paths import DOWNLOAD, RESULTS, STUDY
 from headstart.report.explaining import claim_explanation
 
 # Every ASCII sign that Markdown, one of its extensions, Jinja or HTML could give a meaning to.
@@ -31,6 +31,9 @@ class Links:
     """None if the study has no results page."""
     article: str = "./"
     download: str = DOWNLOAD
+    study_file: str = STUDY.as_posix()
+    results_file: str = RESULTS.as_posix()
+    """These two are paths in the study's folder, for the commands that run it again."""
 
 
 @dataclass(frozen=True)

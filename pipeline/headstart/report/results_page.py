@@ -98,6 +98,11 @@ class PageHelpers:
         file = posixpath.basename(self._links.download)
         return _code_block(shlex.join(["headstart", "verify", file]))
 
+    def repeat_commands(self) -> Html:
+        again, links = "again.parquet", self._links
+        commands = ["run", links.study_file, "--output", again], ["diff", links.results_file, again]
+        return _code_block("\n".join(shlex.join(["headstart", *each]) for each in commands))
+
     def folded(self, table: Table, always: bool = True) -> Table:
         """Unless `always`, only a long one."""
         return replace(table, folded=always or len(table.rows) > _MOST_OPEN_ROWS)
@@ -224,6 +229,10 @@ class PageHelpers:
         """The models that read a calculation."""
         models = {key.model for key in self._index.planned(None, target)}
         return self._names(each for each in models if study.reads_calculation(self._index, each))
+
+    def with_own_head_start(self) -> list[Name]:
+        readers = self.readers(DIRECT)
+        return [each for each in readers if study.has_own_head_start(self._index, each)]
 
     def sources(self, model: Id) -> list[tuple[str, list[Name]]]:
         """What a model reads, and on which targets."""

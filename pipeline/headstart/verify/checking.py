@@ -7,13 +7,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from headstart.errors import InputError
-from headstart.paths import DOWNLOAD, RESULTS, SITE_CONFIG, in_study_folder
+from headstart.paths import DOWNLOAD, RESULTS, SITE_CONFIG, in_study_folder, study_file_beside
 from headstart.results.contradictions import contradictions
 from headstart.results.file import InvalidResultsError, read_results
 from headstart.results.schema import Results
 from headstart.verify import EXTENSION
 from headstart.verify.findings import Check, Finding, clipped, counted, shown
-from headstart.verify.study_file import study_file_beside, unreflected
+from headstart.verify.study_file import unreflected
 
 if TYPE_CHECKING:
     from headstart.report.points import PointIndex

@@ -7,7 +7,6 @@ from typing import Any, NamedTuple
 
 from headstart.errors import InputError, listing
 from headstart.files import toml_fingerprint
-from headstart.paths import STUDY
 from headstart.results.description import MAIN, Description, Deviation
 from headstart.verify.texts import read_text
 
@@ -16,11 +15,6 @@ class Difference(NamedTuple):
     cause: str
     is_contradiction: bool = False
     """The results name this very study file as theirs, so it was they that were edited."""
-
-
-def study_file_beside(results: Path) -> Path:
-    namesake = results.with_suffix(STUDY.suffix)
-    return namesake if namesake.is_file() else results.with_name(STUDY.name)
 
 
 def unreflected(study_file: Path, description: Description) -> Difference | None:

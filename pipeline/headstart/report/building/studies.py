@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 from headstart.files import fingerprint
-from headstart.paths import DOWNLOAD
+from headstart.paths import DOWNLOAD, study_file_beside
 from headstart.report.binding.front_matter import results_file
 from headstart.report.binding.syntax import binds, tokens
 from headstart.report.building.page import SitePage, Sources
@@ -28,6 +28,17 @@ def download_of(results: Path, page: SitePage, default: Path) -> str:
     path = os.path.normpath(results).removeprefix(os.path.normpath(page.root)).replace(os.sep, "/")
     name = re.sub(r"[^A-Za-z0-9]+", "-", results.stem)
     return f"downloads/{name}-{fingerprint(path)[:6]}/{DOWNLOAD}"
+
+
+def _files(results: Path, root: Path, default: Path) -> dict[str, str | None]:
+    """Where a further study is kept. A path outside the site's folder is not published."""
+    if results.resolve() == default.resolve():
+        return {}
+    files = {"study_file": study_file_beside(results), "results_file": results}
+    places = {name: Path(os.path.relpath(path, root)) for name, path in files.items()}
+    return {
+        name: each.name if ".." in each.parts else each.as_posix() for name, each in places.items()
+    }
 
 
 class _Study(NamedTuple):
@@ -58,7 +69,7 @@ def links(page: SitePage, results: Path, default: Path) -> dict[str, str | None]
         return min(addresses, key=lambda address: address.count("/"), default=None)
 
     study = _study(page.sources(), results.resolve(), page.root, default)
-    return {
+    return _files(results, page.root, default) | {
         "results": "" if page.name in study.results_pages else nearest(study.results_pages),
         "article": nearest(study.articles),
         "download": page.address(download_of(results, page, default)),

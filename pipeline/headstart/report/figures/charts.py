@@ -15,7 +15,13 @@ from headstart.report.figures.dots import (
     stretch,
     target_look,
 )
-from headstart.report.figures.wording import ENERGIES, figure_id, panel_title, with_baseline
+from headstart.report.figures.wording import (
+    ENERGIES,
+    figure_id,
+    own_head_start_note,
+    panel_title,
+    with_baseline,
+)
 from headstart.report.points import Point, PointIndex
 from headstart.report.rounding import number_text
 from headstart.report.subsets import Subset
@@ -117,14 +123,16 @@ def baselines(index: PointIndex, targets: Sequence[Target]) -> Chart:
         )
         for target in targets
         for size in index.planned_sizes(target)
-        if (field := index.select(None, target, size))
+        if (field := study.standing_for_target(index, index.select(None, target, size)))
     )
+    if not dots:
+        raise UnavailableError("every direct run reads a calculation's electronic structure.")
     x, y = _size_axis(index, targets), error_axis(dots, accuracy_if_near(dots))
     return Chart(
         figure_id(index, "chart-baselines", targets),
         "The baselines side by side",
         (Panel("The best model at each size", _lowest(dots), x, y, dots, rules=(ACCURACY,)),),
-        log_note(dots, y),
+        log_note(dots, y) + own_head_start_note(index, targets),
         MARKED,
     )
 

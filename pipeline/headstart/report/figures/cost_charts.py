@@ -13,7 +13,13 @@ from headstart.report.figures.dots import (
     point_dot,
     target_look,
 )
-from headstart.report.figures.wording import charging_rule, figure_id, labels_note, panel_title
+from headstart.report.figures.wording import (
+    charging_rule,
+    figure_id,
+    labels_note,
+    own_head_start_note,
+    panel_title,
+)
 from headstart.report.points import Point, PointIndex
 from headstart.report.quantity import Quantity, spoken
 from headstart.report.unavailable import UnavailableError
@@ -106,6 +112,7 @@ def total_cost(index: PointIndex, targets: Sequence[Target]) -> Chart:
         "Error against the whole cost",
         (panel,),
         "Both axes are logarithmic. Each mark is a model at one training size. One is left out if "
-        f"a more accurate one costs less than {_SAME_COST:.0%} more.",
+        f"a more accurate one costs less than {_SAME_COST:.0%} more."
+        + own_head_start_note(index, targets),
         MARKED,
     )

@@ -35,6 +35,16 @@ def reader_note(index: PointIndex, keys: Iterable[Key]) -> str:
     return f"Not from scratch: {'; '.join(parts)}." if parts else ""
 
 
+def own_head_start_note(index: PointIndex, targets: Sequence[Target]) -> str:
+    """For a figure in which direct stands for "no baseline". It starts with a space."""
+    models = dict.fromkeys(key.model for key in index.planned(None, DIRECT) if DIRECT in targets)
+    return "".join(
+        f" {index.models[each].name} is left out of direct: it reads {study.reads(index, each)}."
+        for each in models
+        if study.has_own_head_start(index, each)
+    )
+
+
 def target_title(index: PointIndex, target: Target) -> str:
     if target != DIRECT:
         return f"On top of {study.baseline_name(index, target)}"

@@ -36,7 +36,7 @@ SECTIONS: dict[str, list[Callable[..., object]]] = {
     "The head start": [
         *(worth.error_ratio, worth.error_ratios, worth.data_factor, worth.label_factor),
         *(worth.matched_error, worth.data_saved, worth.labels_saved, worth.cost_saved),
-        *(worth.break_even, worth.cheapest_win, worth.smallest_win),
+        *(worth.break_even, worth.best_direct, worth.cheapest_win, worth.smallest_win),
     ],
     "A wanted error": [reach.size_for, reach.labels_for, reach.cost_for, reach.projected_size],
     "Cost": [

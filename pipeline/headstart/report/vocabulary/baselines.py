@@ -42,7 +42,7 @@ def witness(index: PointIndex) -> str | None:
     def merit(model: str) -> tuple[int, bool, bool, float]:
         return (
             -sum(bool(index.select(model, target)) for target in index.baselines),
-            index.models[model].reads == "electronic structure",
+            study.has_own_head_start(index, model),
             study.reads_calculation(index, model),
             min(point.mean for point in index.select(model, DIRECT)),
         )

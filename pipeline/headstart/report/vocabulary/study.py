@@ -6,7 +6,7 @@ from pydantic import JsonValue
 
 from headstart.errors import InputError
 from headstart.report.name import Name
-from headstart.report.points import Id, PointIndex, choose
+from headstart.report.points import Id, Point, PointIndex, choose
 from headstart.report.quantity import Quantity
 from headstart.report.unavailable import UnavailableError
 from headstart.results.description import DELTA, DIRECT, MAIN, BaselineInfo, Target
@@ -175,6 +175,20 @@ def info(index: PointIndex, what: str, target: Id = DELTA) -> Name:
 def reads_calculation(index: PointIndex, model: Id) -> bool:
     """Such a model does not learn from scratch, even on the direct target."""
     return bool(index.model(model).reads or index.model(model).needs_baseline)
+
+
+def has_own_head_start(index: PointIndex, model: Id) -> bool:
+    """The electronic structure holds a calculation's energy: a baseline in all but name."""
+    return index.model(model).reads == "electronic structure"
+
+
+def standing_for_target(index: PointIndex, points: list[Point]) -> list[Point]:
+    """Where direct stands for "no baseline", without the models that have their own head start."""
+    return [
+        point
+        for point in points
+        if point.key.target != DIRECT or not has_own_head_start(index, point.key.model)
+    ]
 
 
 def reads(index: PointIndex, model: Id, target: Id = DIRECT) -> Name:

@@ -142,5 +142,6 @@ def prediction_cost(index: PointIndex, model: Id, target: Id, size: Size = None)
 
 def totals(index: PointIndex, target: Id) -> list[tuple[Quantity, Point]]:
     """The target's points that have a whole cost."""
-    found = [(maybe(total_cost, index, *p.key[:3]), p) for p in index.select(None, target)]
+    points = study.standing_for_target(index, index.select(None, target))
+    found = [(maybe(total_cost, index, *point.key[:3]), point) for point in points]
     return [(total, point) for total, point in found if total is not None]

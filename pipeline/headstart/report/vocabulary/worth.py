@@ -11,7 +11,7 @@ from headstart.report.vocabulary import reach, whole_cost
 from headstart.report.vocabulary.accuracy import Result, mae
 from headstart.report.vocabulary.costs import device_of, full_cost
 from headstart.report.vocabulary.rankings import least, lowest_errors, sole
-from headstart.report.vocabulary.study import baseline_target
+from headstart.report.vocabulary.study import baseline_target, standing_for_target
 from headstart.results.description import DELTA, DIRECT
 
 SAVINGS = "table-savings"
@@ -181,9 +181,23 @@ def break_even(index: PointIndex, model: Id, target: Id = DELTA, strict: bool = 
     return Quantity(price, CORE_HOURS, label, SAVINGS, direct.runs + helped.runs, bound)
 
 
+def _best_direct(index: PointIndex, strict: bool) -> list[Point]:
+    if points := standing_for_target(index, index.require(None, DIRECT, None, strict)):
+        return lowest_errors(points)
+    raise UnavailableError("every direct run reads a calculation's electronic structure.")
+
+
+def best_direct(index: PointIndex, strict: bool = True) -> Result:
+    """The direct point with the lowest error, among the models that have no head start there.
+
+    A model that reads a calculation's electronic structure has one, and is left out.
+    """
+    return sole(index, _best_direct(index, strict), strict)
+
+
 def _wins(index: PointIndex, target: Id, beyond_noise: bool, strict: bool) -> list[Point]:
     """The target's points that are better than the best direct one."""
-    rivals = lowest_errors(index.require(None, DIRECT, None, strict))
+    rivals = _best_direct(index, strict)
     own = index.require(None, baseline_target(index, target), None, strict)
     wins = [point for point in own if point.mean < rivals[0].mean]
     if beyond_noise:
@@ -203,7 +217,7 @@ def unpriced_wins(index: PointIndex, target: Id, beyond_noise: bool) -> list[Poi
 def cheapest_win(
     index: PointIndex, beyond_noise: bool = True, strict: bool = True, target: Id = DELTA
 ) -> Result:
-    """The target's point with the lowest `full_cost` that beats the best direct one.
+    """The target's point with the lowest `full_cost` that beats `best_direct`.
 
     With `beyond_noise=false`, a lower mean is enough. A winner without a cost in core-hours fails
     the build, or with `strict=false` is left out.
