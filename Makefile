@@ -12,7 +12,7 @@ export NO_MKDOCS_2_WARNING := 1
 
 site: .venv/.base ## Build the site into build/, and verify it
 	$(BIN)/mkdocs build --strict
-	$(BIN)/headstart verify
+	$(BIN)/headstart verify --complete
 
 serve: .venv/.base ## Preview the site
 	$(BIN)/mkdocs serve

@@ -42,8 +42,10 @@ markdown_extensions:
       build: !!python/object/apply:time.time [] # keeps Zensical from reusing stale pages
 
 nav:
-  - Article: index.md
-  - Results: results.md
+  - QM9: index.md
+  - QM9 results: results.md
+  - wB97M-V: wb97mv/index.md
+  - wB97M-V results: wb97mv/results.md
   - Manual:
       - manual/index.md
       - Run a study:

@@ -3,6 +3,7 @@
 import filecmp
 import re
 import shutil
+from itertools import product
 from urllib.parse import unquote, urljoin, urlsplit
 
 import pytest
@@ -140,19 +141,20 @@ def target(site, path, link):
 @pytest.mark.parametrize("generator", GENERATORS)
 def test_the_example_has_no_link_that_leaves_the_site_or_leads_nowhere(tmp_path, generator):
     shutil.copytree(ROOT / "site", tmp_path / "site")
-    (tmp_path / "data").mkdir()
-    for name in ("mkdocs.yml", "data/results.parquet"):
+    (tmp_path / "data/wb97mv").mkdir(parents=True)
+    for name in ("mkdocs.yml", "data/results.parquet", "data/wb97mv/results.parquet"):
         shutil.copy(ROOT / name, tmp_path / name)
     for _ in range(1 + (generator == "zensical")):  # which has a cache of its own
         done = build(tmp_path, "--strict", generator=generator)
         assert done.returncode == 0, done.stdout + done.stderr
-    ids = {each["id"] for each in built_page(tmp_path, "results/index.html").select("[id]")}
-    for path in ("index.html", "results/index.html"):
+    for study, page in product(("", "wb97mv/"), ("index.html", "results/index.html")):
+        path, tables = study + page, f"{study}results/index.html"
+        ids = {each["id"] for each in built_page(tmp_path, tables).select("[id]")}
         links = built_page(tmp_path, path).select("article a[href]")
         own = [link for link in links if not urlsplit(link["href"]).scheme]
         assert all(target(tmp_path, path, link).is_file() for link in own)
         numbers = [link for link in own if "hs-number" in link.get("class", ())]
-        assert {target(tmp_path, path, link).parent.name for link in numbers} == {"results"}
+        assert {target(tmp_path, path, link) for link in numbers} == {tmp_path / "build" / tables}
         assert {urlsplit(link["href"]).fragment for link in numbers} <= ids
     assert filecmp.cmp(tmp_path / "build/results.parquet", ROOT / "data/results.parquet", False)
 
@@ -197,6 +199,7 @@ def test_a_page_follows_its_own_results_file(site, generator, plugin):
         page = built_page(site, tables)
         download = target(site, tables, page.select_one("a[download][href$='results.parquet']"))
         assert filecmp.cmp(download, site / f"data/{file}.parquet", False)
+        assert f"headstart diff data/{file}.parquet again.parquet" in page.article.text
         back = page.article.find("a", string=re.compile("article"))
         assert target(site, tables, back) == site / "build" / article
     alone = built_page(site, f"third{ending}").select_one("[data-hs-value]")

@@ -43,8 +43,9 @@ def manual_server() -> Iterator[ThreadingHTTPServer]:
         # A build writes beside its sources, and an installation may be read-only.
         copy = Path(scratch)
         shutil.copytree(MANUAL.parent, copy / "site", copy_function=shutil.copyfile)
-        for name in (SITE_CONFIG, RESULTS):
-            (copy / name).parent.mkdir(exist_ok=True)
+        studies = (SHIPPED / RESULTS.parent).rglob(RESULTS.name)
+        for name in (SITE_CONFIG, *(path.relative_to(SHIPPED) for path in studies)):
+            (copy / name).parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(SHIPPED / name, copy / name)
         ours = {"HEADSTART_RESULTS": RESULTS.as_posix(), "NO_MKDOCS_2_WARNING": "1"}
         command = [sys.executable, "-m", "mkdocs", "build", "--quiet"]
