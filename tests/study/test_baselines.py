@@ -129,6 +129,27 @@ def test_a_baseline_that_is_not_installed_blocks_only_its_own_runs(plugin, tmp_p
     assert elsewhere.description.baselines == whole.description.baselines
 
 
+def test_a_finished_study_reads_no_molecule_where_its_calculator_is_absent(
+    plugin, tmp_path, set_constant
+):
+    study = own_study(tmp_path / "study")
+    run(study)
+    cache, weights = study.with_name(".headstart"), study.with_name("weights.txt")
+    shutil.rmtree(cache)
+    weights.unlink()
+    said = headstart("run", study).output
+    assert "2 of 2 runs are in" in said
+    assert not list(cache.glob("split-*"))
+
+    study.write_text(study.read_text().replace('title = "', 'title = "Another: '))
+    assert "cannot be done here" not in headstart("run", study).output
+    assert list(cache.glob("split-*"))
+    assert "cannot be done here" in headstart("run", study, "--restore-models", status=2).output
+
+    weights.write_text("0.7")
+    assert "the baseline changed: pair/delta/40/0" in run(study, status=2)
+
+
 def test_an_edit_to_a_calculators_code_mixes_nothing(plugin, tmp_path, set_constant, capfd):
     study = own_study(tmp_path / "study")
     before = run(study)

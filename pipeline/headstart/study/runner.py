@@ -14,7 +14,7 @@ from headstart.results.schema import Results
 from headstart.study.checkpoints import remove_checkpoints
 from headstart.study.file import Study
 from headstart.study.forewarnings import forewarnings
-from headstart.study.inputs import inputs_fingerprint
+from headstart.study.inputs import has_code_to_check, inputs_fingerprint
 from headstart.study.planning import check_study
 from headstart.study.selection import select
 from headstart.study.stale_recipes import stale_recipes
@@ -75,8 +75,11 @@ def run_study(study: Study, options: RunOptions, display: Display) -> list[RunId
     file = _opened(study, path, inputs, display)
     split = describe_split(file.prepared, file.frozen_draws(results))
     display.say(summary(describe_data(file.prepared), split))
-    for target, reason in file.prepared.not_installed.items():
-        display.say(f"The runs that need the baseline of {target} cannot be done here: {reason}")
+    todo = [*file.lacking(results, wanted), *restoring]
+    needed = {file.prepared.plans[run].baseline for run in todo}
+    for target, why in file.prepared.not_installed.items():
+        if target in needed:
+            display.say(f"The runs that need the baseline of {target} cannot be done here: {why}")
     if options.dry_run:
         from headstart.study.dry_run import report_what_is_left
 
@@ -107,6 +110,7 @@ def _is_done(study: Study, inputs: str | None, results: Results, wanted: Sequenc
         and inputs == results.description.inputs_fingerprint
         and {*wanted} <= {run.id for run in results.finished}
         and not stale_recipes(study, results)
+        and not has_code_to_check(study)
     )
 
 

@@ -15,6 +15,7 @@ import numpy as np
 from ase import Atoms
 
 from headstart.errors import InputError
+from headstart.files import file_digest, fingerprint
 from headstart.molecules.baselines.method import CalculationError, NotInstalledError
 from headstart.molecules.baselines.settings import BaselineSettings
 from headstart.molecules.structures import Floats, Molecule, Molecules
@@ -92,12 +93,21 @@ class AseMethod:
             raise CalculationError(f"{type(error).__name__}: {error}") from None
 
 
-def checked_calculator(settings: BaselineSettings, key: str, molecules: Molecules) -> AseMethod:
+def located_calculator(settings: BaselineSettings, folder: Path) -> AseMethod:
+    """With the files that its arguments name found in the study's folder."""
+    key = fingerprint(
+        settings.model_dump(exclude={"name"}, exclude_defaults=True),
+        with_files(settings.arguments, folder, file_digest),
+    )
+    arguments = with_files(settings.arguments, folder, str)
+    return AseMethod(settings.model_copy(update={"arguments": arguments}), key)
+
+
+def checked_calculator(method: AseMethod, molecules: Molecules) -> AseMethod:
     """Finds out whether it gives charges, and refuses one that ignores the data's ions."""
-    method = AseMethod(settings, key)
     offered = method.load()
     if not hasattr(offered, "get_potential_energy"):
-        raise InputError(f"the calculator {settings.calculator} is no ASE calculator.")
+        raise InputError(f"the calculator {method.settings.calculator} is no ASE calculator.")
     _check_sees(method, molecules, "charge")
     _check_sees(method, molecules, "spin")
     return replace(method, with_charges="charges" in getattr(offered, "implemented_properties", ()))

@@ -14,12 +14,12 @@ from headstart.molecules.baselines import electronic
 from headstart.molecules.baselines.baseline import Baseline
 from headstart.molecules.baselines.calculator import (
     checked_calculator,
+    located_calculator,
     package_version,
-    with_files,
 )
 from headstart.molecules.baselines.column import ColumnLookup
-from headstart.molecules.baselines.method import Method
-from headstart.molecules.baselines.program import checked_program
+from headstart.molecules.baselines.method import Method, NotInstalledError
+from headstart.molecules.baselines.program import Xtb, checked_program
 from headstart.molecules.baselines.settings import NAMES, BaselineSettings
 from headstart.molecules.baselines.store import Store
 from headstart.molecules.baselines.tight_binding import GFN2, energy_and_charges
@@ -48,15 +48,24 @@ def open_baseline(
         return _calculator(settings, table, folder, cache, need_charges)
     if not settings.runs_code:
         return _tblite(settings.method, cache)
-    gxtb = settings.method == "g-xtb"
-    xtb, release = checked_program(
-        settings.program or "xtb", folder, gxtb=gxtb, timeout_seconds=settings.timeout_seconds
-    )
+    xtb, release = _program(settings, folder)
     # g-xTB reports the version of the xtb it was built from, so only its bytes tell it apart.
     release += f", build {file_digest(Path(xtb.program))[:8]}"
     name = NAMES[settings.method]
-    key = fingerprint(settings.method, release if gxtb else "program")
+    key = fingerprint(settings.method, release if xtb.gxtb else "program")
     return Baseline(name, release, key, _store(xtb, name, cache, key, release))
+
+
+def is_absent(settings: BaselineSettings, folder: Path) -> bool:
+    """Whether the code that a baseline runs is not on this machine. Broken code is there."""
+    try:
+        if settings.method == "ase":
+            located_calculator(settings, folder).load()
+        else:
+            _program(settings, folder)
+    except InputError as error:
+        return isinstance(error, NotInstalledError)
+    return False
 
 
 def open_electronic_structure(cache: Path | None) -> Store:
@@ -93,6 +102,15 @@ def _tblite(method: str, cache: Path | None) -> Baseline:
     return Baseline(name, release, key, store)
 
 
+def _program(settings: BaselineSettings, folder: Path) -> tuple[Xtb, str]:
+    return checked_program(
+        settings.program or "xtb",
+        folder,
+        gxtb=settings.method == "g-xtb",
+        timeout_seconds=settings.timeout_seconds,
+    )
+
+
 def _calculator(
     settings: BaselineSettings,
     table: MoleculeTable,
@@ -100,18 +118,13 @@ def _calculator(
     cache: Path | None,
     need_charges: bool,
 ) -> Baseline:
-    key = fingerprint(
-        settings.model_dump(exclude={"name"}, exclude_defaults=True),
-        with_files(settings.arguments, folder, file_digest),
-    )
-    located = settings.model_copy(update={"arguments": with_files(settings.arguments, folder, str)})
-    method = checked_calculator(located, key, table.molecules)
+    method = checked_calculator(located_calculator(settings, folder), table.molecules)
     release = package_version(str(settings.calculator))
     return Baseline(
         settings.title,
         release,
-        key,
-        _store(method, settings.title, cache, key, release),
+        method.key,
+        _store(method, settings.title, cache, method.key, release),
         has_charges=method.with_charges,
         need_charges=need_charges,
         tight_binding=_tblite("gfn2-xtb", cache),

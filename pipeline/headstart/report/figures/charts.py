@@ -126,7 +126,7 @@ def baselines(index: PointIndex, targets: Sequence[Target]) -> Chart:
         if (field := study.standing_for_target(index, index.select(None, target, size)))
     )
     if not dots:
-        raise UnavailableError("every direct run reads a calculation's electronic structure.")
+        raise UnavailableError(study.NONE_STANDS_FOR_DIRECT)
     x, y = _size_axis(index, targets), error_axis(dots, accuracy_if_near(dots))
     return Chart(
         figure_id(index, "chart-baselines", targets),

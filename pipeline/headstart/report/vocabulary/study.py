@@ -11,6 +11,7 @@ from headstart.report.quantity import Quantity
 from headstart.report.unavailable import UnavailableError
 from headstart.results.description import DELTA, DIRECT, MAIN, BaselineInfo, Target
 
+NONE_STANDS_FOR_DIRECT = "every direct run reads a calculation's electronic structure."
 SPLIT_COUNTS = {
     "structures": "Structures in the data set",
     "pool": "Structures in the training pool",

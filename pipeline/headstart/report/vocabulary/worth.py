@@ -11,7 +11,11 @@ from headstart.report.vocabulary import reach, whole_cost
 from headstart.report.vocabulary.accuracy import Result, mae
 from headstart.report.vocabulary.costs import device_of, full_cost
 from headstart.report.vocabulary.rankings import least, lowest_errors, sole
-from headstart.report.vocabulary.study import baseline_target, standing_for_target
+from headstart.report.vocabulary.study import (
+    NONE_STANDS_FOR_DIRECT,
+    baseline_target,
+    standing_for_target,
+)
 from headstart.results.description import DELTA, DIRECT
 
 SAVINGS = "table-savings"
@@ -184,7 +188,7 @@ def break_even(index: PointIndex, model: Id, target: Id = DELTA, strict: bool = 
 def _best_direct(index: PointIndex, strict: bool) -> list[Point]:
     if points := standing_for_target(index, index.require(None, DIRECT, None, strict)):
         return lowest_errors(points)
-    raise UnavailableError("every direct run reads a calculation's electronic structure.")
+    raise UnavailableError(NONE_STANDS_FOR_DIRECT)
 
 
 def best_direct(index: PointIndex, strict: bool = True) -> Result:
