@@ -128,6 +128,21 @@ def test_deviations_without_controls_are_flagged():
     assert "Only partly controlled" in text_of(unfinished)
 
 
+def test_a_deviation_that_a_configuration_inherits_is_told_once():
+    base = next(each for each in FULL.description.models if each.deviation)
+
+    def text_with(deviation):
+        changes = {"id": "wide", "name": "Wide", "base": base.id, "deviation": deviation}
+        return text_of(
+            described(FULL, models=(*FULL.description.models, base.model_copy(update=changes)))
+        )
+
+    text = text_with(base.deviation)
+    assert text.count("departs from") == 1
+    assert "The deviation carries over to Wide, where it is not tested again." in text
+    assert "No control No finished run shows how Wide" in text_with(Deviation(settings={"a": 1}))
+
+
 def test_a_control_that_changes_the_protocol_says_so_and_tests_no_deviation():
     changes = {"protocol_changes": {"patience": 7}}
     controls = tuple(each.model_copy(update=changes) for each in FULL.description.controls)

@@ -38,6 +38,8 @@ class Departure(NamedTuple):
     """A model's deviation, with the controls that test it."""
 
     model: Name
+    heirs: list[Name]
+    """Its configurations that share the deviation."""
     reason: str | None
     protocol: str
     settings: str
@@ -288,9 +290,16 @@ class PageHelpers:
         runs = [run for point in self._index.select() for run in costs.timed_runs(point)]
         return sorted({run.processor or "not recorded" for run in runs if run.device == "cpu"})
 
+    def _only_inherits(self, model: ModelInfo) -> bool:
+        """Whether all that can be said of its deviation is said of its base's."""
+        base = self._index.models.get(model.base or "")
+        controlled = any(model.id in (c.model, c.protocol) for c in self.description.controls)
+        return base is not None and base.deviation == model.deviation and not controlled
+
     def _departure(self, model: ModelInfo) -> Departure | None:
-        if (deviation := model.deviation) is None:
+        if (deviation := model.deviation) is None or self._only_inherits(model):
             return None
+        heirs = [m for m in self._index.models.values() if m.base == model.id]
         finished = {key.variant for key in self._index.points} - {MAIN}
         controls = [c for c in self.description.controls if not c.protocol_changes]
         own = [c for c in controls if c.model == model.id and c.protocol == "shared"]
@@ -301,6 +310,7 @@ class PageHelpers:
 
         return Departure(
             study.name(self._index, model.id),
+            [study.name(self._index, m.id) for m in heirs if self._only_inherits(m)],
             deviation.reason,
             settings_text(deviation.protocol),
             settings_text(deviation.settings),

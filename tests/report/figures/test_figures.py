@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 from headstart.report.figures.axes import log_axis
 from headstart.report.figures.catalogue import CHARTS, chart
 from headstart.report.figures.drawing import panel_chart
-from headstart.report.figures.looks import Look
+from headstart.report.figures.looks import Look, look
 from headstart.report.points import PointIndex
 from tests.report.studies import (
     HOSTILE,
@@ -98,6 +98,13 @@ def test_a_model_keeps_its_look_when_another_has_no_runs():
     results = with_gaps(synthetic_results(), ("m0", "delta"), ("none",))
     index = PointIndex(results)
     assert chart(index, "cost", "delta").looks == chart(index, "learning-curves").looks[1:]
+
+
+def test_a_configuration_takes_its_bases_colour_once_the_colours_are_used_up():
+    index = PointIndex(synthetic_results(models=6, configurations=3))
+    base, *wider = (look(index, model) for model in ("m0", "m0-wide1", "m0-wide2", "m0-wide3"))
+    assert [each.colour == base.colour for each in wider] == [False, True, True]
+    assert len({each.shape for each in (base, *wider)}) == 4
 
 
 def test_twenty_models_differ_without_colour_and_many_more_with_it():

@@ -37,10 +37,12 @@ class Look(NamedTuple):
 
     place: int
     name: str
+    colour_place: int | None = None
+    """The place whose colour it shares, if not its own."""
 
     @property
     def hue(self) -> int:
-        return self.place % len(COLOURS)
+        return (self.place if self.colour_place is None else self.colour_place) % len(COLOURS)
 
     @property
     def colour(self) -> str:
@@ -52,4 +54,8 @@ class Look(NamedTuple):
 
 
 def look(index: "PointIndex", model: str) -> Look:
-    return Look(list(index.models).index(model), index.models[model].name)
+    places, info = list(index.models), index.models[model]
+    place = places.index(model)
+    # Where a colour must serve twice, another model's would suggest the wrong architecture.
+    shares = len(COLOURS) <= place < len(SHAPES) and info.base in places
+    return Look(place, info.name, places.index(str(info.base)) if shares else None)
