@@ -47,9 +47,12 @@ def test_a_results_file_is_taken_whole(tmp_path):
 
 def test_the_example_is_the_repositorys_own(tmp_path):
     create_folder(tmp_path, from_example())
-    data = ("study.toml", "molecules.parquet", "results.parquet", "README.md")
-    for name in ("site/index.md", "site/results.md", *(f"data/{name}" for name in data)):
+    data = ("study.toml", "molecules.parquet", "results.parquet", "label_price.csv", "README.md")
+    for name in ("site/results.md", *(f"data/{name}" for name in data)):
         assert (tmp_path / name).read_bytes() == (ROOT / name).read_bytes()
+    article, link = (ROOT / "site/index.md").read_text(), "[second study](wb97mv/index.md)"
+    assert link in article
+    assert (tmp_path / "site/index.md").read_text() == article.replace(link, "second study")
     assert not [path for path in tmp_path.rglob("*") if path.is_symlink()]
     assert "manual/" not in (tmp_path / "mkdocs.yml").read_text()
 

@@ -8,6 +8,7 @@ import pytest
 
 from headstart.files import toml_fingerprint
 from headstart.results.file import read_results, write_results
+from headstart.scaffold.beginnings import from_example
 from tests.conftest import ROOT
 from tests.report.studies import described
 from tests.verify.studies import (
@@ -195,8 +196,8 @@ def test_a_build_by_zensical_passes_until_it_is_edited():
 def test_the_example_built_by_zensical_under_a_sub_path_passes():
     shutil.rmtree("build")
     shutil.copy(ROOT / RESULTS, RESULTS)
-    for name in ("index.md", "results.md"):
-        shutil.copy(ROOT / "site" / name, "site")
+    shutil.copy(ROOT / "site/results.md", "site")
+    Path("site/index.md").write_bytes(from_example().files[Path("site/index.md")])
     Path("site/about.md").write_text('See [the tables](results/) and <img src="a.png" alt="">.')
     # As in a folder from `init`, the site has the name of the study.
     name = json.dumps(read_results(RESULTS).description.title)

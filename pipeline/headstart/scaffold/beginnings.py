@@ -1,5 +1,6 @@
 """What a new study begins with: the example, a table of runs, a results file or molecules."""
 
+import re
 from dataclasses import dataclass, field
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -15,7 +16,8 @@ from headstart.study.file import Study, read_study
 from headstart.study.stated import describe
 
 ARTICLE = Path("site/index.md")
-_EXAMPLE_MOLECULES = "data/molecules.parquet"
+_EXAMPLE_TABLES = ("data/molecules.parquet", "data/label_price.csv")
+_LINK_TO_OTHER_STUDY = re.compile(rb"\[([^][]+)\]\(wb97mv/[^()]*\)")
 
 Files = dict[Path, bytes]
 
@@ -33,13 +35,16 @@ def from_example() -> Beginning:
         raise InputError(
             "This copy of headstart was bundled without the example. Pass --from or --data."
         )
-    names = (STUDY, RESULTS, Path(_EXAMPLE_MOLECULES), Path("data/README.md"), ARTICLE)
-    # No rule lets git take that file, since users save their own molecules under its name.
+    names = (STUDY, RESULTS, *map(Path, _EXAMPLE_TABLES), Path("data/README.md"))
+    # The folder gets one study, so such a link would lead nowhere.
+    article = _LINK_TO_OTHER_STUDY.sub(rb"\1", (SHIPPED / ARTICLE).read_bytes())
+    files = {name: (SHIPPED / name).read_bytes() for name in names} | {ARTICLE: article}
+    # No rule lets git take those files, since users save their own molecules under such names.
     remark = (
         "Git leaves out all molecules. The example's are public, so to let a clone run the study: "
-        f"git add -f {_EXAMPLE_MOLECULES}"
+        f"git add -f {' '.join(_EXAMPLE_TABLES)}"
     )
-    return Beginning({name: (SHIPPED / name).read_bytes() for name in names}, [remark])
+    return Beginning(files, [remark])
 
 
 def from_runs(folder: Path, table: Path, study: Path | None, sheet: str | None) -> Beginning:
