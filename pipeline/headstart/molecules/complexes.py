@@ -5,7 +5,6 @@ from scipy.sparse import coo_array
 
 from headstart.molecules.graphs import part_hashes
 from headstart.molecules.identity import BOND_REACHES, Identities
-from headstart.molecules.shuffle import Hashes
 from headstart.molecules.structures import Indices, Molecules
 
 
@@ -14,12 +13,9 @@ def parts_of_complexes(molecules: Molecules, identities: Identities) -> tuple[In
 
     Connectivity alone decides, since a part's own charge and spin are not known.
     """
-    strict, generous = BOND_REACHES
-    rows, hashes = _parts(molecules, strict)
-    apart = np.unique(rows)  # what the strict reach holds together, the generous one does too
-    places, more = _parts(molecules.take(apart), generous)
-    rows, hashes = np.concatenate([rows, apart[places]]), np.concatenate([hashes, more])
-
+    rows, hashes = part_hashes(
+        molecules.numbers, molecules.positions, molecules.offsets, BOND_REACHES
+    )
     graphs, of_part = np.unique(hashes, return_inverse=True)
     reaches, whole = np.nonzero(np.isin(identities.graphs, graphs))
     of_whole = np.searchsorted(graphs, identities.graphs[reaches, whole])
@@ -30,7 +26,3 @@ def parts_of_complexes(molecules: Molecules, identities: Identities) -> tuple[In
     pairs = (holds @ coo_array((np.ones(len(whole)), (of_whole, named)), shape)).tocoo()
     order = np.lexsort((pairs.col, pairs.row))
     return pairs.row[order].astype(np.int64), pairs.col[order].astype(np.int64)
-
-
-def _parts(molecules: Molecules, reach: float) -> tuple[Indices, Hashes]:
-    return part_hashes(molecules.numbers, molecules.positions, molecules.offsets, reach)

@@ -123,21 +123,29 @@ def _joined_to(root: int, bonded: NDArray[np.int32], is_placed: Mask) -> Indices
 
 @compiled
 def part_hashes(
-    numbers: Numbers, positions: Floats, offsets: Indices, reach: float
+    numbers: Numbers, positions: Floats, offsets: Indices, reaches: tuple[float, ...]
 ) -> tuple[Indices, Hashes]:
-    """The row and the hash of each unbonded part of the structures that have several."""
-    rows, hashes = np.empty(len(numbers), np.int64), np.empty(len(numbers), np.uint64)
-    count = 0
+    """The row and the hash of each unbonded part of the structures that have several.
+
+    A structure is taken apart at each of the rising `reaches`.
+    """
+    most = len(numbers) * len(reaches)
+    rows, hashes, count = np.empty(most, np.int64), np.empty(most, np.uint64), 0
     for row in range(len(offsets) - 1):
-        atoms = slice(offsets[row], offsets[row + 1])
-        bonded = _bonds(numbers[atoms], positions[atoms], reach)
-        is_placed = np.zeros(len(bonded), np.bool_)
-        for root in range(len(bonded)):
-            if is_placed[root]:
+        atoms, earlier_bonds, first = slice(offsets[row], offsets[row + 1]), -1, count
+        for reach in reaches:
+            bonded = _bonds(numbers[atoms], positions[atoms], reach)
+            if bonded.sum() == earlier_bonds:
                 continue
-            part = _joined_to(root, bonded, is_placed)
-            if len(part) < len(bonded):
-                among = np.ascontiguousarray(bonded[part][:, part])
-                rows[count], hashes[count] = row, bonded_hash(numbers[atoms][part], among)
-                count += 1
+            earlier_bonds, is_placed = bonded.sum(), np.zeros(len(bonded), np.bool_)
+            for root in range(len(bonded)):
+                if is_placed[root]:
+                    continue
+                part = _joined_to(root, bonded, is_placed)
+                if len(part) < len(bonded):
+                    among = np.ascontiguousarray(bonded[part][:, part])
+                    rows[count], hashes[count] = row, bonded_hash(numbers[atoms][part], among)
+                    count += 1
+            if count == first:  # what one reach holds together, a longer one does too
+                break
     return rows[:count].copy(), hashes[:count].copy()
