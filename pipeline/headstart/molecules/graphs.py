@@ -137,7 +137,7 @@ def part_hashes(
             bonded = _bonds(numbers[atoms], positions[atoms], reach)
             if bonded.sum() == earlier_bonds:
                 continue
-            earlier_bonds, is_placed = bonded.sum(), np.zeros(len(bonded), np.bool_)
+            earlier_bonds, is_placed = int(bonded.sum()), np.zeros(len(bonded), np.bool_)
             for root in range(len(bonded)):
                 if is_placed[root]:
                     continue
