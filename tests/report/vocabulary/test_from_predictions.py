@@ -6,6 +6,7 @@ from statistics import fmean
 
 import pytest
 
+from headstart.errors import InputError
 from headstart.report.figures.catalogue import chart, table
 from headstart.report.points import PointIndex
 from headstart.report.vocabulary.convergence import late_gain, still_improving
@@ -90,6 +91,22 @@ def test_groups(by, group, holds):
     assert evaluate(f'group_mae("m1", "gfn1", "{by}", {group!r})', INDEX) == expected
     [row] = [row for row in table(INDEX, f"error-by-{by}", "gfn1").rows if row[0] == str(group)]
     assert (row[1], row[3]) == (sum(map(holds, range(100))), expected)
+
+
+def test_a_group_of_heavy_atoms():
+    count = TEST_SET.heavy_atoms[0]
+    found = evaluate(f'group_mae("m1", "gfn1", "heavy_atoms", {count})', INDEX)
+    assert found == pytest.approx(error_where(lambda at: TEST_SET.heavy_atoms[at] == count))
+    with pytest.raises(InputError, match="unknown group of heavy atoms '99'"):
+        evaluate('group_mae("m1", "gfn1", "heavy_atoms", 99)', INDEX)
+
+
+@pytest.mark.parametrize("dash", ["-", "–"])
+def test_joined_sizes_are_asked_for_by_their_row(dash):
+    index = PointIndex(rich_results(test_structures=30, sizes=(100,)))
+    row = next(row for row in table(index, "error-by-size", "gfn1").rows if "–" in row[0])
+    typed = row[0].replace("–", dash)
+    assert evaluate(f'group_mae("m1", "gfn1", "heavy_atoms", "{typed}")', index) == row[3]
 
 
 @pytest.mark.parametrize("limit", [1, 0.3])

@@ -84,7 +84,7 @@ def size_errors(index: PointIndex, point: Point, wanted: list[SizeGroup]) -> lis
 def members(index: PointIndex, by: str) -> dict[str, NDArray[np.intp]]:
     """The places in the test set of each element, charge or origin."""
     test_set = index.description.test_set
-    column = getattr(test_set, f"{choose('kind of group', by, KINDS)}s", None)
+    column = getattr(test_set, f"{by}s", None)
     if not column:
         raise UnavailableError(f"the results file does not record the {by}s of its test set.")
     places = defaultdict(list)
@@ -106,8 +106,13 @@ def group_mae(
 ) -> Quantity:
     """The mean absolute error on the test structures of one `"element"`, `"charge"` or `"origin"`,
     as in `group_mae("schnet", "delta", "charge", -1)`. A structure counts for each of its elements.
+    By `"heavy_atoms"`, the group is a row of the table `"error-by-size"`, such as `8` or `"1-5"`.
     """
     point = with_errors(index, index.point(model, target, size))
+    if choose("kind of group", by, [*KINDS, "heavy_atoms"]) == "heavy_atoms":
+        rows = {row.title.replace("–", "-"): row for row in size_groups(index)}
+        title = choose("group of heavy atoms", str(group).replace("–", "-"), rows)
+        return size_errors(index, point, [rows[title]])[0]
     chosen = choose(by, group, members(index, str(by)))
     return group_error(index, point, point.absolute_errors(), by, chosen)
 
