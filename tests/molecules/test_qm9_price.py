@@ -22,5 +22,5 @@ def test_pyscf_comes_close_to_qm9_and_only_the_pool_is_timed(tmp_path):
 
 def test_the_study_states_the_price_that_was_measured():
     measured = pd.read_csv(ROOT / "data" / "label_price.csv")["cpu_seconds"].mean()
-    stated = read_study(ROOT / "data" / "extended.toml").data.label_cpu_seconds
+    stated = read_study(ROOT / "data" / "study.toml").data.label_cpu_seconds
     assert stated == pytest.approx(measured, abs=0.05)

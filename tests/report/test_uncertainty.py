@@ -136,8 +136,10 @@ def test_two_seeds_at_several_sizes_give_a_usable_interval():
     assert width(studies) < 0.5 * width(alone)
 
 
-def test_the_example_tells_a_gap_of_17_percent_from_a_tie():
-    index = load_index(ROOT / "data/results.parquet")
+def test_one_seed_of_the_example_tells_a_gap_of_17_percent_from_a_tie():
+    whole = load_index(ROOT / "data/results.parquet").results
+    runs = tuple(each for each in whole.runs if each.train_size <= 1000 or each.seed == 0)
+    index = PointIndex(replace(whole, runs=runs))
     sorf, mpnn = (index.estimate(index.point(m, "direct", 5000)) for m in ("sorf", "mpnn"))
     assert (sorf.seeds, round(mpnn.mean / sorf.mean, 2)) == (1, 1.17)
     assert compare(sorf, mpnn) == "lower"

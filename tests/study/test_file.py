@@ -99,7 +99,7 @@ def test_deviations_and_controls_resolve_and_are_described():
     assert resolved("schnet/direct/5000/0/spookynet-settings") == (2e-3, None)
     assert resolved("schnet/direct/5000") == (1e-3, None)
     deviating = {model.id: model.deviation for model in describe(example).models if model.deviation}
-    assert deviating.keys() == {"spookynet", "mace"}
+    assert deviating.keys() == {"spookynet", "mace", "mace-64", "mace-256"}
     assert deviating["spookynet"].protocol == {"learning_rate": 2e-3, "weight_averaging": 0}
 
 

@@ -1,5 +1,6 @@
 """The conclusions that the results page draws. They go by the finished runs."""
 
+from itertools import takewhile
 from typing import NamedTuple
 
 from headstart.report.name import Name
@@ -51,6 +52,8 @@ class Advice(NamedTuple):
     """The others that were compared with it, and their errors."""
     tied: list[Name]
     """Those of them that equal data cannot tell from it."""
+    early_leads: list[tuple[Result, Result]]
+    """Those of them that win with little data only: where each last wins, and what it beats."""
     uncosted: list[Result]
     """Baselines with a lower error on equal data, but no recorded cost."""
     saving: Saving | None
@@ -135,9 +138,19 @@ def advice(index: PointIndex) -> Advice | None:
         errors[first],
         [(equal_data[target].target, errors[target]) for target in others],
         [equal_data[t].target for t in others if outcome(own, equal_data[t]) == "tied"],
+        [lead for target in others if (lead := _early_lead(index, target, first))],
         [each for t, each in equal_data.items() if t not in costed and each.mae < own.mae],
         saving(index, first),
     )
+
+
+def _early_lead(index: PointIndex, rival: Target, advised: Target) -> tuple[Result, Result] | None:
+    pairs = [
+        (result(index, points[rival]), result(index, points[advised]))
+        for points in baselines.comparable_curves(index)
+    ]
+    won = list(takewhile(lambda pair: outcome(*pair) == "lower", pairs))
+    return won[-1] if 0 < len(won) < len(pairs) else None
 
 
 def need(index: PointIndex, target: Target) -> Need | None:
@@ -148,8 +161,10 @@ def need(index: PointIndex, target: Target) -> Need | None:
     sizes = {model: reach.size_for(index, model, target, strict=False) for model in models}
 
     def shortfall(model: str) -> tuple[float, float]:
-        size = float("inf") if sizes[model].bound == "more than" else sizes[model].value
-        return size, min(point.mean for point in index.select(model, target))
+        errors = [point.mean for point in index.select(model, target)]
+        if sizes[model].bound == "more than":
+            return float("inf"), min(errors)
+        return sizes[model].value, errors[0]
 
     if (model := min(models, key=shortfall, default=None)) is None:
         return None

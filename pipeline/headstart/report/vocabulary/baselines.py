@@ -19,17 +19,22 @@ TABLE = "table-baselines"
 
 
 @remembered
-def comparable_points(index: PointIndex) -> dict[Target, Point]:
-    """Each baseline's best point among the models and at the largest size that all of them have."""
+def comparable_curves(index: PointIndex) -> list[dict[Target, Point]]:
+    """Each baseline's best point among the models and sizes that all of them have, by size."""
     finished = [{(p.key.size, p.key.model) for p in index.select(None, t)} for t in index.baselines]
     if not (shared := set.intersection(*finished) if finished else set()):
         raise UnavailableError("no model has finished at one size on all baselines.")
-    largest = max(shared)[0]
-    models = [model for model in index.models if (largest, model) in shared]
-    return {
-        target: lowest_errors([index.point(model, target, largest) for model in models])[0]
-        for target in index.baselines
-    }
+
+    def best(target: Target, size: int) -> Point:
+        models = [model for model in index.models if (size, model) in shared]
+        return lowest_errors([index.point(model, target, size) for model in models])[0]
+
+    sizes = sorted({size for size, _ in shared})
+    return [{target: best(target, size) for target in index.baselines} for size in sizes]
+
+
+def comparable_points(index: PointIndex) -> dict[Target, Point]:
+    return comparable_curves(index)[-1]
 
 
 @remembered
