@@ -76,7 +76,7 @@ def check_study(study: Study) -> None:
             raise InputError(
                 f"{study.file}: [models.{model}] is not in the grid. Did you mean {meant[0]!r}?"
             )
-    for run in study.planned():
+    for run in {(run.model, run.variant): run for run in study.planned()}.values():
         plan_of(study, run)
 
 

@@ -11,7 +11,7 @@ from headstart.results.description import MAIN, ModelInfo, RunId
 from headstart.results.keys import binding_protocol
 from headstart.results.schema import Results, Run
 from headstart.study.file import Study
-from headstart.study.planning import plan_of
+from headstart.study.planning import RunPlan, plan_of
 from headstart.training.protocol import Protocol
 
 
@@ -20,12 +20,20 @@ def stale_recipes(study: Study, results: Results) -> dict[RunId, str]:
     orphans = unknown_controls(study.controls, (run.id for run in results.finished))
     reasons = dict.fromkeys(orphans, "the study file no longer has that control")
     installed, models = model_ids(), {model.id: model for model in results.description.models}
-    for run in results.finished:
-        if not (run.imported or run.id in reasons):
-            is_known = study.architecture(run.model) in installed
-            changes = _changes if is_known else _protocol_changes
-            if changed := changes(study, run, models[run.model]):
-                reasons[run.id] = f"{' and '.join(changed)} changed"
+    ours = [run for run in results.finished if not (run.imported or run.id in reasons)]
+    # Runs that differ only in target, size and seed are trained alike.
+    plans = {
+        kind: plan_of(study, run)
+        for kind, run in {(run.model, run.variant): run.id for run in ours}.items()
+        if study.architecture(run.model) in installed
+    }
+    for run in ours:
+        plan, model = plans.get((run.model, run.variant)), models[run.model]
+        changed = (
+            _changes(study, plan, run, model) if plan else _protocol_changes(study, run, model)
+        )
+        if changed:
+            reasons[run.id] = f"{' and '.join(changed)} changed"
     return reasons
 
 
@@ -35,9 +43,8 @@ def describe_stale(stale: dict[RunId, str]) -> str:
     return f"{len(stale):,} of its runs {'is' if len(stale) == 1 else 'are'} stale.{lines}"
 
 
-def _changes(study: Study, run: Run, model: ModelInfo) -> list[str]:
+def _changes(study: Study, plan: RunPlan, run: Run, model: ModelInfo) -> list[str]:
     """A setting that the run does not record is new since then, and had its default."""
-    plan = plan_of(study, run.id)
     now = plan.columns
     if model.base != study.model(run.model).base:
         return ["its base"]

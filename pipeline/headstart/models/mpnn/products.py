@@ -11,7 +11,6 @@ from functools import cache
 
 import numpy as np
 import torch
-from scipy.integrate import lebedev_rule
 
 from headstart.models import ops
 from headstart.models.harmonics import harmonics
@@ -24,8 +23,11 @@ _ALL_ROWS = sum(ROWS)
 @cache
 def _gaunt() -> dict[tuple[int, int, int], float]:
     """The non-zero means over the sphere of three harmonics, each of unit mean square."""
-    points, weights = lebedev_rule(7)
-    values = harmonics(torch.from_numpy(points.T)).numpy() * np.sqrt(np.repeat(ROWS, ROWS))
+    # Four heights and seven angles are exact up to degree 6.
+    heights, weights = (np.repeat(each, 7) for each in np.polynomial.legendre.leggauss(4))
+    around = np.sqrt(1 - heights**2) * np.exp(2j * np.pi * np.arange(len(heights)) / 7)
+    points = np.stack([around.real, around.imag, heights], axis=1)
+    values = harmonics(torch.from_numpy(points)).numpy() * np.sqrt(np.repeat(ROWS, ROWS))
     means = np.einsum("p,pa,pb,pc->abc", weights / weights.sum(), values, values, values)
     return {(a, b, c): float(means[a, b, c]) for a, b, c in np.argwhere(abs(means) > 1e-9).tolist()}
 
@@ -50,7 +52,6 @@ def message_terms(degrees: int) -> tuple[Term, ...]:
     )
 
 
-@cache
 def _atom_terms(with_blocks: bool) -> tuple[Term, ...]:
     """An inner product for each degree, then the blocks of degree 1 and 2 of the whole product."""
     degrees = [math.isqrt(row) for row in range(_ALL_ROWS)]
@@ -62,6 +63,9 @@ def _atom_terms(with_blocks: bool) -> tuple[Term, ...]:
     return tuple(term._replace(coefficient=term.coefficient / 2) for term in terms)
 
 
+_ATOM_TERMS = {with_blocks: _atom_terms(with_blocks) for with_blocks in (False, True)}
+
+
 def multiply_within_atoms(
     left: Sequence[torch.Tensor], right: Sequence[torch.Tensor], *, with_blocks: bool
 ) -> tuple[torch.Tensor, ...]:
@@ -70,4 +74,4 @@ def multiply_within_atoms(
     selves = torch.arange(len(factors), device=factors.device).expand(2, -1)
     ones = factors.new_ones((len(factors), 1))
     outputs = (len(ROWS), *ROWS[1:]) if with_blocks else (len(ROWS),)
-    return ops.convolve(left, factors, selves, ones, _atom_terms(with_blocks), outputs)
+    return ops.convolve(left, factors, selves, ones, _ATOM_TERMS[with_blocks], outputs)

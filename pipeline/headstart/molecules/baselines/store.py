@@ -13,7 +13,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
-from itertools import batched
+from itertools import batched, pairwise
 from pathlib import Path
 
 import numpy as np
@@ -23,7 +23,7 @@ import pyarrow.parquet as pq
 from headstart.files import atomic_write
 from headstart.molecules.baselines.method import Method, SinglePoint, single_points
 from headstart.molecules.baselines.witnesses import witnesses
-from headstart.molecules.structures import Molecule, Molecules
+from headstart.molecules.structures import Molecules
 from headstart.workers.batches import BatchMap, Crash
 
 _BATCH_SIZES = (8, 64)
@@ -31,10 +31,14 @@ _BATCH_SIZES = (8, 64)
 _SECONDS_BETWEEN_WRITES = 5
 
 
-def _key(molecule: Molecule) -> bytes:
-    state = struct.pack("<qq", molecule.charge, molecule.unpaired)
-    content = state + molecule.numbers.tobytes() + molecule.positions.tobytes()
-    return hashlib.blake2b(content, digest_size=16).digest()
+def _keys(molecules: Molecules) -> list[bytes]:
+    states = zip(molecules.charge.tolist(), molecules.unpaired.tolist(), strict=True)
+    numbers, positions = molecules.numbers, molecules.positions
+    contents = (
+        struct.pack("<qq", *state) + numbers[start:end].tobytes() + positions[start:end].tobytes()
+        for state, (start, end) in zip(states, pairwise(molecules.offsets.tolist()), strict=True)
+    )
+    return [hashlib.blake2b(content, digest_size=16).digest() for content in contents]
 
 
 def _packed(point: SinglePoint) -> bytes:
@@ -74,11 +78,11 @@ class Store:
         self._written_at = time.monotonic()
 
     def missing(self, molecules: Molecules) -> int:
-        lacking = self._lacking([_key(molecule) for molecule in molecules])
+        lacking = self._lacking(_keys(molecules))
         return len(lacking) - sum(map(len, self._offers(lacking).values()))
 
     def __call__(self, molecules: Molecules, batch_map: BatchMap) -> list[SinglePoint | str]:
-        keys = [_key(molecule) for molecule in molecules]
+        keys = _keys(molecules)
         while offers := self._offers(self._lacking(keys)):
             self._take_confirmed(molecules, keys, offers, batch_map)
         rows = list(self._lacking(keys).values())
