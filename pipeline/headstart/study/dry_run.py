@@ -12,6 +12,7 @@ from headstart.molecules.baselines.opening import with_electronic_structure
 from headstart.molecules.draws import Draws
 from headstart.molecules.structures import Molecules
 from headstart.results.description import RunId
+from headstart.results.schema import Results
 from headstart.study.job import time_briefly
 from headstart.study.pending import estimator_for
 from headstart.study.planning import RunPlan, sizes_by_seed
@@ -27,9 +28,11 @@ NETWORK_SAMPLE = 128
 REGRESSOR_SAMPLE = 1000
 
 
-def report_what_is_left(file: ResultsFile, wanted: Sequence[RunId], display: Display) -> None:
+def report_what_is_left(
+    file: ResultsFile, results: Results | None, wanted: Sequence[RunId], display: Display
+) -> None:
     """Changes no results file. Models with no finished run are timed for a moment."""
-    prepared, results = file.prepared, file.read()
+    prepared = file.prepared
     if stale := file.staleness.reasons(results):
         display.say(f"{file.path}: {describe_stale(stale)}")
     todo = file.lacking(results, wanted)

@@ -83,7 +83,7 @@ def run_study(study: Study, options: RunOptions, display: Display) -> list[RunId
     if options.dry_run:
         from headstart.study.dry_run import report_what_is_left
 
-        report_what_is_left(file, wanted, display)
+        report_what_is_left(file, results, wanted, display)
         for line in forewarnings(study, split):
             display.say(line)
         return []
