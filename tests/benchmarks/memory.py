@@ -25,7 +25,7 @@ NETWORKS = ["mace", "schnet", "spookynet", "mpnn", "chemprop"]
 BATCH = 16
 # What each row is set beside: the same code without the limits that bound its memory.
 UNBOUNDED = {
-    "network": ["training.passes.MEMORY_UNITS_PER_PASS", "models.large_graphs._MOST_PAIRS_HELD"],
+    "network": ["training.loop.MEMORY_UNITS_PER_PASS", "models.large_graphs._MOST_PAIRS_HELD"],
     "sorf": ["models.sorf.model._ELEMENTS_WITH_EVERY_BLOCK"],
 }
 

@@ -6,8 +6,6 @@ from headstart.errors import InputError
 from headstart.results.description import RunId, SplitInfo
 from headstart.results.keys import run_key
 from headstart.results.names import parse_run
-from headstart.study.cards import card_of
-from headstart.study.estimate import wall_seconds
 from headstart.study.file import read_study
 from headstart.study.forewarnings import forewarnings
 from headstart.study.planning import check_study, plan_of
@@ -133,25 +131,10 @@ def test_a_key_covers_what_changes_a_run_and_nothing_else(study):
     assert key(GRID + "[protocol]\nepochs = 1", "sorf") == key(GRID, "sorf")
 
 
-def test_a_gpu_takes_a_fast_path_that_serves_it(study, monkeypatch):
-    run, on_gpu = RunId("schnet", "delta", 10), GRID + "[protocol]\ndevice = 'cuda'"
-    assert plan_of(study(on_gpu), run).recipe.fast
-    assert not plan_of(study(on_gpu + "\n[models.schnet]\npath = 'stock'"), run).recipe.fast
-
-    for_the_cpu = card_of("schnet", {}).model_copy(update={"fast_on_gpu": False})
-    monkeypatch.setattr("headstart.study.planning.card_of", lambda *_: for_the_cpu)
-    assert plan_of(study(GRID), run).recipe.fast
-    assert not plan_of(study(on_gpu), run).recipe.fast
-
-
-def test_runs_on_a_gpu_are_expected_one_after_another(study):
+def test_a_gpu_takes_the_stock_path(study):
     run = RunId("schnet", "delta", 10)
-    on_cpu, on_gpu = (
-        plan_of(study(GRID + f"[protocol]\ndevice = '{d}'"), run) for d in ("cpu", "cuda")
-    )
-    assert wall_seconds([(on_cpu, 10)] * 8, workers=4, other=20) == 25
-    assert wall_seconds([(on_cpu, 10)] * 2, workers=4) == 10
-    assert wall_seconds([(on_gpu, 10)] * 8 + [(on_cpu, 10)], workers=4) == 80
+    assert plan_of(study(GRID), run).recipe.fast
+    assert not plan_of(study(GRID + "[protocol]\ndevice = 'cuda'"), run).recipe.fast
 
 
 @pytest.mark.parametrize(

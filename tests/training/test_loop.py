@@ -11,12 +11,11 @@ from headstart.errors import InputError
 from headstart.models.registry import model_class
 from headstart.training.checkpoint import Checkpoint, unpack
 from headstart.training.learner import Learner, Recipe
+from headstart.training.loop import runs_within
 from headstart.training.optimiser import DivergedError, Optimiser
-from headstart.training.passes import runs_within
 from headstart.training.protocol import Protocol
 from headstart.workers.meter import Meter
 from tests.studies import qm9_examples
-from tests.training.interrupting import StopAtStep
 
 
 @pytest.fixture(scope="module")
@@ -30,6 +29,23 @@ def build(model="mpnn", **protocol):
     protocol = Protocol(**{"epochs": 3, "min_steps": 0, "validations": 3} | protocol)
     recipe = Recipe(model=model, protocol=protocol, fast=kind.has_fast_path(kind.Settings()))
     return Learner.build(recipe, (1, 6, 7, 8, 9))
+
+
+class StopAtStep(Checkpoint):
+    """Saves at one step, and is then interrupted."""
+
+    def __init__(self, path, step):
+        super().__init__(path)
+        self.countdown = step
+
+    @property
+    def due(self):
+        self.countdown -= 1
+        return self.countdown == 0
+
+    def save(self, state):
+        super().save(state)
+        raise KeyboardInterrupt
 
 
 @pytest.mark.parametrize("model", ["schnet", "mace", "spookynet", "chemprop", "mpnn"])
@@ -90,7 +106,7 @@ def test_a_step_in_several_passes_is_the_whole_step(model, examples, monkeypatch
         return learner.predict(examples[1].molecules), max(atoms)
 
     whole, most_atoms = fitted()
-    monkeypatch.setattr("headstart.training.passes.MEMORY_UNITS_PER_PASS", 700)
+    monkeypatch.setattr("headstart.training.loop.MEMORY_UNITS_PER_PASS", 700)
     in_passes, fewer_atoms = fitted()
     assert fewer_atoms < most_atoms / 3
     np.testing.assert_allclose(in_passes, whole, rtol=0, atol=1e-3 * whole.std())
@@ -99,8 +115,6 @@ def test_a_step_in_several_passes_is_the_whole_step(model, examples, monkeypatch
 def test_runs_keep_within_their_limit():
     loads = np.array([9, 2, 3, 1, 9, 5])
     assert [loads[run].tolist() for run in runs_within(loads, 5)] == [[9], [2, 3], [1], [9], [5]]
-    of_two_sorts = np.array([[1, 4], [1, 4], [3, 0], [1, 0], [0, 0], [1, 1]])
-    assert [run.stop for run in runs_within(of_two_sorts, [4, 7])] == [1, 3, 6]
 
 
 def test_cpu_time_is_carried_over(examples, tmp_path):
@@ -174,7 +188,7 @@ def test_a_step_is_adam_with_clipping_and_a_warmed_up_average():
     rates = [0.05, 0.1, *(0.05 * (1 + np.cos(np.pi * n / 6)) for n in range(6))]
     for step, rate in enumerate(rates):
         inputs = torch.randn(4, 3) * (step + 0.1)
-        optimiser.step([optimiser.gradient(ours(inputs).square().mean())])
+        optimiser.step([ours(inputs).square().mean()])
         adam.zero_grad()
         plain(inputs).square().mean().backward()
         torch.nn.utils.clip_grad_norm_(plain.parameters(), 1.0)

@@ -8,7 +8,6 @@ from typing import Any, ClassVar, Protocol, Self
 import torch
 from pydantic import JsonValue
 
-from headstart.models.resident import Resident
 from headstart.molecules.structures import Floats, Indices, Molecules
 from headstart.validation import Record
 
@@ -45,8 +44,6 @@ class Model(torch.nn.Module, ABC):
     """Whether it reads `Molecules.electronic`, and is charged for that GFN2-xTB calculation."""
     sees_charge_and_spin: ClassVar[bool] = False
     """False if two charge or spin states of one geometry can look the same to it."""
-    fast_on_gpu: ClassVar[bool] = False
-    """Whether a network's fast path also serves GPUs, on the batches of its `resident`."""
 
     def __init__(self, settings: Any, elements: tuple[int, ...], *, fast: bool) -> None:
         """`elements` are the training draw's. The caller has seeded torch.
@@ -88,10 +85,6 @@ class Network[B: Batch](Model):
     @abstractmethod
     def batcher(self, molecules: Molecules) -> Callable[[Indices], B]:
         """Featurise once, and return a function from rows of `molecules` to their batch."""
-
-    def resident(self, molecules: Molecules, device: torch.device) -> Resident[B]:
-        """Featurise once, onto the device. Only a network that is `fast_on_gpu` is asked."""
-        raise NotImplementedError
 
     @abstractmethod
     def forward(self, batch: B) -> torch.Tensor:

@@ -10,12 +10,10 @@ import torch
 
 from headstart.models import ops
 from headstart.models.base import Network
-from headstart.models.resident import Resident, Slots
 from headstart.molecules.structures import Floats, Indices, Molecules
 
 _NEIGHBOURS_IN_BULK = 60
 """Within 5 Å of an atom, in a liquid or a protein."""
-_ATOMS_PER_SEARCH = 16_384
 
 
 @dataclass(frozen=True)
@@ -68,39 +66,6 @@ def build_graph(molecules: Molecules, cutoff: float) -> Graph:
     )
 
 
-class ResidentGraphs(Resident[Graph]):
-    """Spare atoms copy the first. Spare pairs lie at the cutoff, where every message has faded."""
-
-    def __init__(self, molecules: Molecules, cutoff: float, device: torch.device) -> None:
-        tables, pair_counts = [], []
-        for rows in molecules.rows_in_groups(atoms=_ATOMS_PER_SEARCH):
-            graph = build_graph(molecules.take(rows), cutoff)
-            owner = graph.owner[graph.pairs[0]]
-            within = (graph.pairs - graph.offsets[owner]).T.to(torch.int32)
-            parts = graph.numbers, graph.positions, graph.charge, graph.unpaired
-            tables.append([part.to(device) for part in (*parts, within, graph.vectors)])
-            pair_counts.append(np.bincount(owner.numpy(), minlength=len(rows)))
-        super().__init__(np.stack([molecules.sizes, np.concatenate(pair_counts)], axis=1), device)
-        *firsts, within, vectors = tables[0]
-        spare_pair = within.new_zeros((1, 2)), vectors.new_tensor([[cutoff, 0, 0]])
-        tables.append([*(first[:1] for first in firsts), *spare_pair])
-        self._tables = [torch.cat(parts) for parts in zip(*tables, strict=True)]
-
-    def gather(self, rows: torch.Tensor, *slots: Slots) -> Graph:
-        atoms, pairs = slots
-        numbers, positions, charge, unpaired, within, vectors = self._tables
-        return Graph(
-            numbers=numbers[atoms.source],
-            positions=positions[atoms.source],
-            owner=atoms.owner,
-            offsets=atoms.offsets,
-            charge=charge[rows],
-            unpaired=unpaired[rows],
-            pairs=atoms.locate(within[pairs.source].T, pairs).contiguous(),
-            vectors=vectors[pairs.source],
-        )
-
-
 class GraphNetwork(Network[Graph]):
     """A network on the neighbours within `settings.cutoff` Å."""
 
@@ -115,9 +80,6 @@ class GraphNetwork(Network[Graph]):
 
     def batcher(self, molecules: Molecules) -> Callable[[Indices], Graph]:
         return lambda rows: build_graph(molecules.take(rows), self.settings.cutoff)
-
-    def resident(self, molecules: Molecules, device: torch.device) -> Resident[Graph]:
-        return ResidentGraphs(molecules, self.settings.cutoff, device)
 
 
 @numba.njit(cache=True)

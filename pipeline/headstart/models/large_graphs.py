@@ -27,13 +27,14 @@ def convolve_with_network(
     outputs: tuple[int, ...],
 ) -> tuple[torch.Tensor, ...]:
     """`ops.convolve` with the filters `filter_network(basis)`, whose parameters are `weights`."""
+    fast = ops.on_kernels(basis)
 
     def part(blocks: Sequence[torch.Tensor], some: slice) -> tuple[torch.Tensor, ...]:
-        filters = filter_network(basis[some]).unflatten(1, (-1, blocks[0].shape[2]))
-        return ops.convolve(blocks, filters, pairs[:, some], harmonics[some], terms, outputs)
+        with ops.back_end(fast=fast):  # the backward pass runs outside the network's call
+            filters = filter_network(basis[some]).unflatten(1, (-1, blocks[0].shape[2]))
+            return ops.convolve(blocks, filters, pairs[:, some], harmonics[some], terms, outputs)
 
-    is_large = ops.on_kernels(basis) and len(basis) > _MOST_PAIRS_HELD
-    if not is_large or basis.requires_grad or harmonics.requires_grad:
+    if len(basis) <= _MOST_PAIRS_HELD or basis.requires_grad or harmonics.requires_grad:
         return part(features, slice(None))
     runs = [slice(at, at + _PAIRS_AT_A_TIME) for at in range(0, len(basis), _PAIRS_AT_A_TIME)]
     sums: tuple[torch.Tensor, ...] = _Recomputed.apply(
@@ -58,8 +59,7 @@ class _Recomputed(torch.autograd.Function):
         inputs = [*blocks, *ctx.saved_tensors[ctx.blocks :]]
 
         def by_inputs(some: slice) -> tuple[torch.Tensor, ...]:
-            # The backward pass runs outside the network's call.
-            with torch.enable_grad(), ops.back_end(fast=True):
+            with torch.enable_grad():
                 return torch.autograd.grad(ctx.part(blocks, some), inputs, gradients)
 
         return None, None, None, *_total(by_inputs, ctx.runs)

@@ -35,7 +35,6 @@ class SchNet(GraphNetwork):
     summary = "SchNetPack's SchNet: continuous-filter convolutions on interatomic distances."
     Settings = SchNetSettings
     libraries = ("schnetpack", "numba")
-    fast_on_gpu = True
 
     def __init__(self, settings: SchNetSettings, elements: tuple[int, ...], *, fast: bool) -> None:
         super().__init__(settings, elements, fast=fast)
@@ -61,7 +60,7 @@ class SchNet(GraphNetwork):
         return True
 
     def forward(self, batch: Graph) -> torch.Tensor:
-        if self.fast:
+        if ops.on_kernels(batch.vectors):
             return batch.sum_over_atoms(self.readout.outnet(self._fast_features(batch))[:, 0])
         energies: torch.Tensor = self.readout(self.representation(library_inputs(batch)))["y"]
         return energies
@@ -103,9 +102,6 @@ def library_inputs(batch: Graph) -> dict[str, torch.Tensor]:
 
 def _two_layers(x: torch.Tensor, layers: torch.nn.Sequential) -> torch.Tensor:
     first, second = layers
-    if not ops.on_kernels(x):
-        result: torch.Tensor = second(first(x))
-        return result
     weights = first.weight, first.bias, second.weight, second.bias
     return apply(partial(_fused_layers, fixed_input=not x.requires_grad), x, *weights)
 

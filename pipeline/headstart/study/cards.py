@@ -33,7 +33,6 @@ class ModelCard(Record):
     settings: Settings
     has_fast_path: bool
     """For these settings."""
-    fast_on_gpu: bool
 
 
 def card_of(architecture: str, overrides: Settings) -> ModelCard:
@@ -63,7 +62,6 @@ def _read_card(architecture: str, overrides: Settings) -> ModelCard:
         defaults=kind.Settings().model_dump(mode="json"),
         settings=settings.model_dump(mode="json"),
         has_fast_path=kind.has_fast_path(settings),
-        fast_on_gpu=kind.fast_on_gpu,
     )
 
 

@@ -13,7 +13,6 @@ from headstart.molecules.draws import Draws
 from headstart.molecules.structures import Molecules
 from headstart.results.description import RunId
 from headstart.results.schema import Results
-from headstart.study.estimate import wall_seconds
 from headstart.study.job import time_briefly
 from headstart.study.pending import estimator_for
 from headstart.study.planning import RunPlan, sizes_by_seed
@@ -56,12 +55,10 @@ def report_what_is_left(
     baseline_seconds = _baseline_seconds(prepared, file.frozen_draws(results), plans, display)
     display.console.print(_table(seconds, baseline_seconds))
     total, workers = sum(seconds.values()) + baseline_seconds, max(display.workers.count(), 1)
-    waiting = wall_seconds([(plan, seconds[plan.id]) for plan in plans], workers, baseline_seconds)
-    uses_gpu = any(plan.recipe.protocol.device != "cpu" for plan in plans)
     display.say(
         f"About {total / 3600:.3g} core-hours if no run stops early: "
-        f"{duration(waiting)} on {workers} "
-        f"worker{'s' * (workers > 1)}{' and one GPU' * uses_gpu}."
+        f"{duration(max(total / workers, *seconds.values()))} on {workers} "
+        f"worker{'s' * (workers > 1)}."
     )
 
 

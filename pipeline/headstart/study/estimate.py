@@ -2,7 +2,6 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Sequence
 from dataclasses import dataclass
 
 from headstart.results.schema import Run
@@ -43,13 +42,6 @@ class Estimator:
         nearest = min(timings, key=lambda timing: abs(math.log(timing.work / work)))
         training = nearest.train_seconds * work / nearest.work
         return training + nearest.seconds_per_test_molecule * self.test
-
-
-def wall_seconds(runs: Sequence[tuple[RunPlan, float]], workers: int, other: float = 0.0) -> float:
-    """For runs of so many CPU seconds, and `other` work. GPU runs are taken to share one GPU."""
-    every = [seconds for _, seconds in runs]
-    in_turn = sum(seconds for plan, seconds in runs if plan.recipe.protocol.device != "cpu")
-    return max((sum(every) + other) / max(workers, 1), in_turn, *every)
 
 
 def work_of(plan: RunPlan, validation: int, epochs: int | None = None) -> float:

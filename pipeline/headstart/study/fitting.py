@@ -9,7 +9,6 @@ import numpy as np
 import torch
 
 from headstart.errors import InputError, WriteError
-from headstart.models import fused
 from headstart.models.base import Examples
 from headstart.models.registry import model_class
 from headstart.molecules.composition_fit import CompositionFit
@@ -20,7 +19,6 @@ from headstart.study.job import Done, Failed, Job
 from headstart.study.planning import RunPlan
 from headstart.study.run_data import LabelledSet
 from headstart.training.checkpoint import Checkpoint, pack
-from headstart.training.devices import alone_on, take_seat
 from headstart.training.learner import Learner
 from headstart.training.optimiser import DivergedError
 from headstart.training.recipe import Recipe
@@ -63,14 +61,8 @@ def _train_and_score(job: Job) -> Done:
     setup = Meter()
     if model_class(recipe.model).revision != job.plan.card.revision:
         raise InputError(f"the worker has another revision of {recipe.model} installed")
-    _rehearse(recipe, _examples(data.training, data.composition_fit()))
-    with alone_on(recipe.protocol.device):
-        return _measured_run(job, setup)
-
-
-def _measured_run(job: Job, setup: Meter) -> Done:
-    recipe, data = job.plan.recipe, job.data
     on_gpu = recipe.protocol.device == "cuda"
+    _rehearse(recipe, _examples(data.training, data.composition_fit()))
     learner = Learner.build(recipe, data.training.molecules.elements)
     seen_kcal = np.concatenate([data.training.unfitted_kcal, data.validation.unfitted_kcal])
     learned = hashlib.sha256(seen_kcal.round(3).tobytes()).hexdigest()
@@ -89,7 +81,6 @@ def _measured_run(job: Job, setup: Meter) -> Done:
     errors = _errors(learner, _examples(data.test, fit))
     if not np.isfinite(errors).all():
         raise DivergedError("its predictions on the test set are not finite")
-    gpu_libraries = ("triton", *fused.LIBRARIES) if on_gpu and recipe.fast else ()
     columns = data.columns(fit) | {
         "errors": errors,
         "eval_cpu_seconds": scoring.cpu_seconds + data.test.reading_cpu_seconds,
@@ -99,7 +90,7 @@ def _measured_run(job: Job, setup: Meter) -> Done:
         "parameters": learner.model.parameter_count(),
         "details": details,
         "processor": processor_name() + (f", {torch.cuda.get_device_name()}" if on_gpu else ""),
-        "versions": library_versions([*learner.model.libraries, *gpu_libraries]),
+        "versions": library_versions(learner.model.libraries),
     }
     if trained:
         columns |= {
@@ -129,8 +120,8 @@ def _errors(learner: Learner, examples: Examples) -> np.ndarray:
 
 def _rehearse(recipe: Recipe, examples: Examples) -> None:
     """Fit a throwaway model on two batches, so that imports and compilation are over."""
-    if recipe.protocol.device == "cuda":
-        take_seat()
+    if recipe.protocol.device == "cuda" and not torch.cuda.is_available():
+        raise InputError('device is "cuda", but torch finds no GPU on the worker')
     molecules = examples.molecules
     kind = recipe.pace, molecules.elements
     if kind in _rehearsed:
@@ -151,14 +142,8 @@ def timing_of(plan: RunPlan, molecules: Molecules) -> Timing:
     examples = Examples(
         molecules, random.normal(size=len(molecules)), random.normal(0, 0.2, molecules.sizes.sum())
     )
-    _rehearse(plan.recipe, examples)
-    with alone_on(plan.recipe.protocol.device):
-        return _measured_timing(plan, examples)
-
-
-def _measured_timing(plan: RunPlan, examples: Examples) -> Timing:
-    molecules = examples.molecules
     few = examples.take(np.arange(min(len(molecules), 16)))
+    _rehearse(plan.recipe, examples)
     epochs = 1
     while True:
         brief = RunPlan(
@@ -166,7 +151,7 @@ def _measured_timing(plan: RunPlan, examples: Examples) -> Timing:
         )
         learner = Learner.build(brief.recipe, molecules.elements)
         meter = Meter()
-        learner.fit(examples, few, meter)
+        learner.fit(examples, few)
         seconds = meter.cpu_seconds
         if seconds > TIMING_SECONDS or not plan.card.is_network:
             break

@@ -14,7 +14,7 @@ from headstart.results.keys import run_key
 from headstart.results.schema import Results, Run
 from headstart.results.scores import mean_errors
 from headstart.study.checkpoints import remove_checkpoints
-from headstart.study.estimate import Estimator, wall_seconds
+from headstart.study.estimate import Estimator
 from headstart.study.job import Done, Failed, Job, carry_out
 from headstart.study.planning import RunPlan, sizes_by_seed
 from headstart.study.recording import ResultsFile
@@ -165,11 +165,11 @@ class PendingRuns:
     def _time_left(self) -> str:
         now, estimates = time.monotonic(), self._estimates
         left = [
-            (self.plans[run], max(seconds - (now - self.started.get(run, now)), 0))
+            max(seconds - (now - self.started.get(run, now)), 0)
             for run, seconds in estimates.items()
             if seconds is not None
         ]
         if not left:
             return "time left not known yet"
-        seconds = wall_seconds(left, self.display.workers.count())
+        seconds = max(sum(left) / max(self.display.workers.count(), 1), *left)
         return f"{'about' if len(left) == len(estimates) else 'at least'} {duration(seconds)} left"

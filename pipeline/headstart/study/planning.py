@@ -101,12 +101,11 @@ def plan_of(study: Study, run: RunId) -> RunPlan:
         if departs:
             raise InputError(f"{place}: {run.model} fits itself, so no protocol applies to it.")
         protocol = Protocol()
-    has_fast_path = card.has_fast_path and (protocol.device == "cpu" or card.fast_on_gpu)
     recipe = Recipe(
         model=architecture,
         settings=card.settings,
         protocol=protocol,
-        fast=spec.path == "fast" and has_fast_path,
+        fast=spec.path == "fast" and protocol.device == "cpu" and card.has_fast_path,
         seed=run.seed,
     )
     return RunPlan(run, recipe, card)

@@ -2,7 +2,7 @@
 
 import copy
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -11,16 +11,15 @@ import torch
 
 from headstart.models.base import Batch, Examples, Network
 from headstart.molecules.structures import Floats, Indices, Molecules
-from headstart.training.captured import FixedPasses
 from headstart.training.checkpoint import Checkpoint
 from headstart.training.optimiser import DivergedError, Optimiser
-from headstart.training.passes import Loss, Passes
 from headstart.training.protocol import Protocol
 from headstart.workers.meter import Meter
 
 # Small enough to stay in the processor's cache, large enough to hide Python's overhead.
 ATOMS_PER_PREDICTION = 512
-ATOMS_PER_PREDICTION_ON_GPU = 2048
+# A step on more is made in several passes. It is one molecule of 2,000 atoms, or 250 of QM9's.
+MEMORY_UNITS_PER_PASS = 72_000
 # A validation error this many times that of predicting zero is a runaway, though finite.
 RUNAWAY_FACTOR = 100
 
@@ -57,23 +56,46 @@ class Trainer:
         self.device = torch.device(protocol.device)
         network.calibrate(molecules)
         network.to(self.device).train()
+        self.batches = network.batcher(molecules)
         self.scale_kcal = math.sqrt(np.mean(training.targets_kcal**2 / molecules.sizes)) or 1.0
-        self._size = len(molecules)
+        self._targets = self._tensor(training.targets_kcal / self.scale_kcal)
+        self._per_atom = self._tensor(1 / molecules.sizes)
+        self._memory_units = network.memory_units(molecules.sizes)
         self.steps_per_epoch = protocol.steps_per_epoch(len(molecules))
         total_steps = protocol.epochs_at(len(molecules)) * self.steps_per_epoch
         self.optimiser = Optimiser(network, protocol, total_steps)
-        kind = FixedPasses if network.fast and protocol.device != "cpu" else Passes
-        loss = Loss(training, self.scale_kcal, self.device)
-        self.passes = kind(network, training, loss, self.optimiser)
         self._shuffled: tuple[int, list[Indices]] = (-1, [])
 
     def step(self) -> None:
         epoch, position = divmod(self.optimiser.steps, self.steps_per_epoch)
         if self._shuffled[0] != epoch:
-            order = np.random.default_rng([self.seed, epoch]).permutation(self._size)
+            order = np.random.default_rng([self.seed, epoch]).permutation(len(self._targets))
             # Even batches: a last one of two molecules would be a step of pure noise.
             self._shuffled = epoch, np.array_split(order, self.steps_per_epoch)
-        self.optimiser.step(self.passes.gradients(self._shuffled[1][position]))
+        rows = self._shuffled[1][position]
+        parts = runs_within(self._memory_units[rows], MEMORY_UNITS_PER_PASS)
+        self.optimiser.step(self._loss(rows[part], len(rows)) for part in parts)
+
+    def _loss(self, rows: Indices, batch_size: int) -> torch.Tensor:
+        """These rows' share of the mean over a batch."""
+        picked = torch.from_numpy(rows).to(self.device)
+        misses: torch.Tensor = self.network(self.batches(rows).to(self.device))
+        misses = misses - self._targets[picked]
+        return (misses.abs() * self._per_atom[picked]).mean() * (len(rows) / batch_size)
+
+    def _tensor(self, values: Floats) -> torch.Tensor:
+        return torch.tensor(values, dtype=torch.get_default_dtype(), device=self.device)
+
+
+def runs_within(loads: Indices, limit: int) -> Iterator[slice]:
+    """Consecutive runs whose loads add up to `limit` at most. A larger load is a run by itself."""
+    start = held = 0
+    for place, load in enumerate(loads.tolist()):
+        if held and held + load > limit:
+            yield slice(start, place)
+            start, held = place, 0
+        held += load
+    yield slice(start, None)
 
 
 def train(
@@ -88,8 +110,6 @@ def train(
     """Leave `network` with the averaged weights that scored best on the validation set."""
     meter = meter or Meter()
     trainer = Trainer(network, training, protocol, seed)
-    with meter.paused():
-        trainer.passes.warm_up()
     optimiser = trainer.optimiser
     validation_batches = network.batcher(validation.molecules)
     total, count = optimiser.total_steps, protocol.validations
@@ -104,7 +124,6 @@ def train(
     while optimiser.steps < total and best.validations_since < protocol.patience:
         trainer.step()
         if optimiser.steps in validation_steps:
-            optimiser.require_finite()
             with optimiser.averaged():
                 outputs = network_outputs(network, validation.molecules, validation_batches)
                 mae = float(np.abs(outputs * trainer.scale_kcal - validation.targets_kcal).mean())
@@ -115,7 +134,6 @@ def train(
                     best = _Best(mae, copy.deepcopy(network.state_dict()))
             network.train()
         if checkpoint and checkpoint.due:
-            optimiser.require_finite()  # which also ends a GPU's work while the meter runs
             with meter.paused():
                 checkpoint.save(_snapshot(trainer, meter, best) | {"history": history})
 
@@ -142,8 +160,7 @@ def network_outputs(
 ) -> Floats:
     """The unscaled output for each molecule."""
     device = next(network.parameters()).device
-    atoms = ATOMS_PER_PREDICTION if device.type == "cpu" else ATOMS_PER_PREDICTION_ON_GPU
-    groups = molecules.rows_in_groups(atoms=atoms)
+    groups = molecules.rows_in_groups(atoms=ATOMS_PER_PREDICTION)
     network.eval()
     with torch.no_grad():
         outputs = torch.cat([network(batches(rows).to(device)) for rows in groups])

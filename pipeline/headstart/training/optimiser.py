@@ -24,47 +24,32 @@ class Optimiser:
         self._parameters = [p for p in network.parameters() if p.requires_grad]
         self._weights = torch.nn.utils.parameters_to_vector(self._parameters).detach()
         torch.nn.utils.vector_to_parameters(self._weights, self._parameters)
-        self._sums = self._weights.new_zeros(len(self._weights) + 1)
-        self._gradient = self._weights.grad = self._sums[:-1]
-        self._sizes = self._weights.new_zeros(total_steps)
-        """Each step's loss plus the length of its gradient."""
-        self._checked = 0
-        self.device = self._weights.device
+        self._gradient = self._weights.grad = torch.zeros_like(self._weights)
         self._average = self._weights.clone()
         self._adam = torch.optim.Adam([self._weights], fused=True)
 
-    def gradient(self, loss: torch.Tensor) -> torch.Tensor:
-        """One flat vector, with the loss itself at its end."""
-        gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
-        return torch.cat([part.reshape(-1) for part in (*gradients, loss.detach())])
-
-    def step(self, gradients: Iterable[torch.Tensor]) -> None:
-        """Descend the sum of `gradients`. It never waits for a GPU."""
-        for part, gradient in enumerate(gradients):
+    def step(self, losses: Iterable[torch.Tensor]) -> None:
+        """Descend the sum of `losses`. Each one's activations are freed before the next is made."""
+        total = 0.0
+        for part, loss in enumerate(losses):
+            gradients = torch.autograd.grad(loss, self._parameters, materialize_grads=True)
+            flat = [gradient.reshape(-1) for gradient in gradients]
             if part:
-                self._sums += gradient
+                self._gradient += torch.cat(flat)
             else:
-                self._sums.copy_(gradient)
-        norm = self._gradient.dot(self._gradient).double().sqrt_()
-        torch.add(norm, self._sums[-1], out=self._sizes[self.steps])
-        self._gradient.mul_((self.protocol.gradient_clip / norm).clamp_(max=1))
+                torch.cat(flat, out=self._gradient)
+            total += loss.item()
+        norm = math.sqrt(self._gradient.dot(self._gradient))
+        if not math.isfinite(norm + total):
+            raise DivergedError(f"the loss or its gradient is not finite at step {self.steps + 1}")
+        if norm > self.protocol.gradient_clip:
+            self._gradient.mul_(self.protocol.gradient_clip / norm)
         self._adam.param_groups[0]["lr"] = self.learning_rate()
         self._adam.step()
         # Without the warm-up, the random start would linger in the average.
         decay = min(self.protocol.weight_averaging, (1 + self.steps) / (10 + self.steps))
         self._average.lerp_(self._weights, 1 - decay)
         self.steps += 1
-        if self._weights.is_cpu:
-            self.require_finite()
-
-    def require_finite(self) -> None:
-        """Raise if any step ran away. It waits until a GPU has made them all."""
-        for size in self._sizes[self._checked : self.steps].tolist():
-            self._checked += 1
-            if not math.isfinite(size):
-                raise DivergedError(
-                    f"the loss or its gradient is not finite at step {self._checked}"
-                )
 
     def learning_rate(self) -> float:
         rising = round(self.protocol.warmup * self.total_steps)

@@ -8,15 +8,8 @@ from typing import Any, Self
 import torch
 from pydantic import Field
 
-from headstart.models import ops
 from headstart.models.base import Network
-from headstart.models.chemprop.directed_bonds import (
-    BondBatch,
-    BondGraphs,
-    ResidentBonds,
-    summed_atom_states,
-)
-from headstart.models.resident import Resident
+from headstart.models.chemprop.directed_bonds import BondBatch, bond_batcher, summed_atom_states
 from headstart.molecules.structures import Indices, Molecules
 from headstart.validation import Record
 
@@ -59,7 +52,6 @@ class Chemprop(Network[LibraryBatch | BondBatch]):
     )
     Settings = ChempropSettings
     libraries = ("chemprop", "rdkit", "numba")
-    fast_on_gpu = True
 
     def __init__(
         self, settings: ChempropSettings, elements: tuple[int, ...], *, fast: bool
@@ -88,30 +80,23 @@ class Chemprop(Network[LibraryBatch | BondBatch]):
         return 16 * sizes  # an atom has up to four directed bonds, each with a wide state
 
     def batcher(self, molecules: Molecules) -> Callable[[Indices], LibraryBatch | BondBatch]:
-        if self.fast:
-            return BondGraphs(self._featurised(molecules)).batch
-        graphs = list(self._featurised(molecules))
-        return lambda rows: LibraryBatch.of([graphs[row] for row in rows])
-
-    def resident(self, molecules: Molecules, device: torch.device) -> Resident[Any]:
-        return ResidentBonds(BondGraphs(self._featurised(molecules)), device)
-
-    def _featurised(self, molecules: Molecules) -> Iterator[Any]:
-        """Leaves in `details` how many of all the graphs it has seen came from each source."""
         from chemprop.featurizers import SimpleMoleculeMolGraphFeaturizer
 
+        featuriser = SimpleMoleculeMolGraphFeaturizer()
+        featurised = map(featuriser, self._counted_graphs(molecules))
+        if self.fast:
+            return bond_batcher(featurised, featuriser.shape)
+        graphs = list(featurised)
+        return lambda rows: LibraryBatch.of([graphs[row] for row in rows])
+
+    def _counted_graphs(self, molecules: Molecules) -> Iterator[Any]:
+        """Leaves in `details` how many of all the graphs it has seen came from each source."""
         from headstart.models.chemprop.bonds import bond_graphs
 
-        featuriser = SimpleMoleculeMolGraphFeaturizer()
         for graph, source in bond_graphs(molecules):
             self._sources[source] += 1
-            yield featuriser(graph)
+            yield graph
         self.details["graphs_from"] = {**self._sources}
-
-    def __call__(self, batch: LibraryBatch | BondBatch) -> torch.Tensor:
-        with ops.back_end(fast=self.fast):
-            energies: torch.Tensor = super().__call__(batch)
-        return energies
 
     def forward(self, batch: LibraryBatch | BondBatch) -> torch.Tensor:
         if isinstance(batch, BondBatch):

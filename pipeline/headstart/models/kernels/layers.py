@@ -62,10 +62,8 @@ def affine(
     return product(inputs, matrix.mT, offset).numpy(), pullback
 
 
-def sum_rows(
-    values: torch.Tensor, sources: torch.Tensor, targets: torch.Tensor, count: int
-) -> torch.Tensor:
-    """`ops.sum_rows` on the CPU."""
+def sum_rows(values: torch.Tensor, sources: Array, targets: Array, count: int) -> torch.Tensor:
+    """`count` rows, where each `values[sources[k]]` is added to row `targets[k]`."""
     return apply(_sum_rows, values, sources, targets, count)
 
 

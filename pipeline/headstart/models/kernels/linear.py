@@ -35,7 +35,11 @@ def mix(
     outputs: int,
     groups: torch.Tensor | None = None,
 ) -> tuple[torch.Tensor, ...]:
-    """`ops.mix_in_groups` on the CPU."""
+    """Multiply each block, (items, ..., inputs), by its own scaled matrix.
+
+    `weights` holds the matrices one after another, each as (inputs, groups, outputs). Group g is
+    the items `groups[g]:groups[g + 1]`; by default all items form one.
+    """
     if groups is not None:
         require_groups(groups, blocks)
     result: tuple[torch.Tensor, ...] = _Mix.apply(weights, scales, outputs, groups, *blocks)

@@ -1,43 +1,38 @@
-"""mace-torch's forward pass on fused operations, with the library's own weights.
+"""mace-torch's forward pass on the CPU kernels, with the library's own weights.
 
 Features are a list with one block (atoms, 2l + 1, channels) for each degree l. Atoms are sorted by
 element, so that an element's weights meet one run of rows and no one-hot vector is multiplied.
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import torch
 
-from headstart.models import fused, ops
 from headstart.models.graph import Graph
+from headstart.models.kernels.linear import mix
 from headstart.models.large_graphs import convolve_with_network
-from headstart.models.mace.gpu_polynomials import DensePolynomials, FusedPolynomials
 from headstart.models.mace.tables import contraction_weights, coupling_terms, polynomials
-from headstart.models.ops import mix_in_groups as mix
 
 type Blocks = Sequence[torch.Tensor]
 
 
 class FastMace:
-    """Holds nothing that is derived from the weights, and so has no state of its own."""
+    """Holds only tables that do not depend on the weights, and so has no state of its own."""
 
     def __init__(self, network: Any) -> None:
         self._network = network
         self._couplings = [coupling_terms(layer.conv_tp) for layer in network.interactions]
-        contractions = [product.symmetric_contractions for product in network.products]
-        rows = network.spherical_harmonics.irreps_out.dim
-        self._polynomials = [_polynomials(contraction, rows) for contraction in contractions]
-        self._product_weights = [contraction_weights(contraction) for contraction in contractions]
+        self._polynomials = [polynomials(p.symmetric_contractions) for p in network.products]
 
     def energies(self, graph: Graph, kinds: torch.Tensor) -> torch.Tensor:
         """`kinds` holds each atom's place in the network's list of elements."""
         network = self._network
         elements = len(network.atomic_numbers)
         species, order = kinds.sort(stable=True)
-        groups = torch.searchsorted(species, torch.arange(elements + 1, device=kinds.device))
+        groups = torch.searchsorted(species, torch.arange(elements + 1))
         rank = order.argsort()
         pairs = rank[graph.pairs]
         # The library's vectors point at the receiver.
@@ -63,15 +58,14 @@ class FastMace:
                 *self._couplings[depth],
             )
             by_path = [block.view(len(block), 2 * n + 1, -1) for n, block in enumerate(sums)]
-            neighbours = layer.avg_num_neighbors  # reading it would stall a GPU
-            per_neighbour = 1 / (float(neighbours) if ops.on_kernels(radial) else neighbours)
+            per_neighbour = 1 / float(layer.avg_num_neighbors)
             if depth == 0:
                 messages = _linear_by_element(layer, by_path, groups, per_neighbour)
             else:
                 messages = _linear(layer.linear, by_path, per_neighbour)
 
             product = network.products[depth]
-            weights = torch.cat(self._product_weights[depth], dim=1)
+            weights = torch.cat(contraction_weights(product.symmetric_contractions), dim=1)
             updated = _linear(product.linear, self._polynomials[depth](messages, weights, groups))
             if depth > 0:  # a residual block
                 skipped = _by_element(layer.skip_tp, features[: len(updated)], groups)
@@ -79,15 +73,6 @@ class FastMace:
             features = updated
             atom_energies.append(_readout(network.readouts[depth], features[0][:, 0]))
         return graph.sum_over_atoms(torch.stack(atom_energies).sum(0).index_select(0, rank))
-
-
-def _polynomials(
-    contraction: Any, inputs: int
-) -> Callable[[Blocks, torch.Tensor, torch.Tensor], Blocks]:
-    table, weights = polynomials(contraction), torch.cat(contraction_weights(contraction), dim=1)
-    if ops.on_kernels(weights):
-        return table
-    return (FusedPolynomials if fused.serves(weights) else DensePolynomials)(table, inputs, weights)
 
 
 def _linear(module: Any, blocks: Blocks, factor: float = 1.0) -> Blocks:
@@ -103,12 +88,11 @@ def _by_element(module: Any, blocks: Blocks, groups: torch.Tensor) -> Blocks:
 def _linear_by_element(layer: Any, blocks: Blocks, groups: torch.Tensor, factor: float) -> Blocks:
     """The first layer's two linear maps. With enough atoms, it is cheaper to join them first."""
     elements, channels = len(groups) - 1, blocks[0].shape[2]
-    rows = sum(len(block) * block.shape[1] for block in blocks)
-    if ops.on_kernels(groups) and rows < len(blocks) * elements * channels:
+    if sum(block.shape[:2].numel() for block in blocks) < len(blocks) * elements * channels:
         return _by_element(layer.skip_tp, _linear(layer.linear, blocks, factor), groups)
     firsts = layer.linear.weight.view(-1, channels, channels).unbind()
     scales = _scales(layer.linear, factor)
-    joined = torch.cat([*mix(firsts, layer.skip_tp.weight, scales, elements * channels)])
+    joined = torch.cat(mix(firsts, layer.skip_tp.weight, scales, elements * channels))
     return mix(blocks, joined, _element_scales(layer.skip_tp), channels, groups)
 
 

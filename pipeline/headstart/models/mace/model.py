@@ -1,11 +1,13 @@
 """MACE, through mace-torch, at the architecture that its command line builds by default."""
 
+from functools import cached_property
 from typing import Annotated, Self
 
 import numpy as np
 import torch
 from pydantic import Field, model_validator
 
+from headstart.models import ops
 from headstart.models.graph import Graph, GraphNetwork, build_graph
 from headstart.models.mace.fast import FastMace
 from headstart.models.mace.library import modules, o3, quietly
@@ -49,7 +51,6 @@ class Mace(GraphNetwork):
     summary = "An equivariant network with many-body messages, at mace-torch's default size."
     Settings = MaceSettings
     libraries = ("mace-torch", "e3nn", "numba")
-    fast_on_gpu = True
 
     def __init__(self, settings: MaceSettings, elements: tuple[int, ...], *, fast: bool) -> None:
         super().__init__(settings, elements, fast=fast)
@@ -78,7 +79,10 @@ class Mace(GraphNetwork):
                 atomic_inter_scale=1.0,
                 atomic_inter_shift=0.0,
             )
-        self._fast_paths: dict[torch.device, FastMace] = {}
+
+    @cached_property
+    def _fast_path(self) -> FastMace:
+        return FastMace(self.network)
 
     @classmethod
     def has_fast_path(cls, settings: MaceSettings) -> bool:
@@ -100,20 +104,15 @@ class Mace(GraphNetwork):
             interaction.set_avg_num_neighbors(edges / connected if edges else 1.0)
 
     def forward(self, batch: Graph) -> torch.Tensor:
+        # An unlisted element fails here. The library would give it a finite, meaningless energy.
         listed = self.network.atomic_numbers
-        matches = batch.numbers[:, None] == listed
-        # The library would give an unlisted element a finite, meaningless energy.
-        if not (torch.compiler.is_compiling() or matches.any(dim=1).all()):
-            raise ValueError("the batch holds an element that the network was not built for")
-        if self.fast:
-            kinds = (matches * torch.arange(len(listed), device=listed.device)).sum(dim=1)
-            if listed.device not in self._fast_paths:
-                self._fast_paths[listed.device] = FastMace(self.network)
-            return self._fast_paths[listed.device].energies(batch, kinds)
+        kinds = (batch.numbers[:, None] == listed).nonzero()[:, 1].view_as(batch.numbers)
+        if ops.on_kernels(batch.vectors):
+            return self._fast_path.energies(batch, kinds)
         edges = torch.cat([batch.pairs, batch.pairs.flip(0)], dim=1)
         inputs = {
             "positions": batch.positions.clone(),  # the library turns on its gradient
-            "node_attrs": matches.to(batch.positions.dtype),
+            "node_attrs": torch.nn.functional.one_hot(kinds, len(listed)).to(batch.positions.dtype),
             "edge_index": edges,
             "shifts": batch.positions.new_zeros((edges.shape[1], 3)),
             "cell": batch.positions.new_zeros((3 * len(batch.charge), 3)),

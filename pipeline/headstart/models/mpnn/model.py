@@ -48,7 +48,6 @@ class Mpnn(GraphNetwork):
     libraries = ("numba",)
     tuned = True
     sees_charge_and_spin = True
-    fast_on_gpu = True
 
     settings: MpnnSettings
     known: torch.Tensor

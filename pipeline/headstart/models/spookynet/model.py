@@ -59,7 +59,6 @@ class SpookyNet(GraphNetwork):
     Settings = SpookyNetSettings
     libraries = ("numba",)
     sees_charge_and_spin = True
-    fast_on_gpu = True
 
     def __init__(
         self, settings: SpookyNetSettings, elements: tuple[int, ...], *, fast: bool
@@ -105,7 +104,7 @@ class SpookyNet(GraphNetwork):
         x = nuclear = table.index_select(0, batch.numbers)
         signed = torch.stack([batch.charge, -batch.charge], dim=1).clamp(min=0)
         for embedding, amounts in ((self.charge, signed), (self.spin, batch.unpaired[:, None])):
-            if ops.on_gpu_path(x) or amounts.any():
+            if amounts.any():
                 x = x + embedding(nuclear, amounts, batch)
         return x
 
@@ -162,7 +161,7 @@ class Interaction(nn.Module):
             far = apply(attention, attended, batch.offsets)
         else:
             near = self._invariants(*received)
-            far = _masked_attention(attended, batch)
+            far = _padded_attention(attended, batch)
         local = self.local(own.squeeze(0) + near).squeeze(0)
         x = self.after(h + local + far).squeeze(0)
         return x, self.output(x).squeeze(0)
@@ -175,9 +174,12 @@ class Interaction(nn.Module):
         return total
 
 
-def _masked_attention(stack: torch.Tensor, batch: Graph) -> torch.Tensor:
-    queries, keys, values = stack
-    scores = queries @ keys.T / math.sqrt(stack.shape[2])
-    strangers = batch.owner[:, None] != batch.owner
-    result: torch.Tensor = scores.masked_fill(strangers, -math.inf).softmax(dim=1) @ values
-    return result
+def _padded_attention(stack: torch.Tensor, batch: Graph) -> torch.Tensor:
+    sizes = batch.offsets.diff()
+    present = torch.arange(int(sizes.max()), device=sizes.device) < sizes[:, None]
+    padded = stack.new_zeros((3, *present.shape, stack.shape[2]))
+    padded[:, present] = stack
+    queries, keys, values = padded
+    scores = queries @ keys.mT / math.sqrt(stack.shape[2])
+    result: torch.Tensor = scores.masked_fill(~present[:, None], -math.inf).softmax(dim=2) @ values
+    return result[present]
